@@ -16,7 +16,7 @@ use url::Url;
 use uuid::Uuid;
 
 use super::explain::explain;
-use super::login::Login;
+use super::login::{Issuer, Login};
 use super::redirect::{Listener, Visit};
 use super::token::Token;
 use crate::config::{Settings, variable};
@@ -24,7 +24,7 @@ use crate::error::{Error, Kind, Result};
 use crate::https::{Https, network_error};
 use crate::progress;
 
-const TIME_TO_SIGN_IN: Duration = Duration::from_secs(300);
+pub const TIME_TO_SIGN_IN: Duration = Duration::from_secs(300);
 const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// One request for a token.
@@ -57,6 +57,7 @@ pub struct Browser {
 #[derive(Deserialize)]
 struct Granted {
     access_token: Option<String>,
+    id_token: Option<String>,
     refresh_token: Option<String>,
     expires_in: Option<u32>,
     error_description: Option<String>,
@@ -107,6 +108,7 @@ impl Browser {
         let listener = Listener::bind().await.map_err(broken)?;
         let random = || format!("{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple());
         let (state, verifier) = (random(), random());
+        let user = ask.login.expected_user(Issuer::Browser);
         let mut url = self.endpoint(ask.login, "authorize");
         url.query_pairs_mut()
             .append_pair("client_id", &self.client_id)
@@ -117,9 +119,9 @@ impl Browser {
             .append_pair("state", &state)
             .append_pair("code_challenge", &BASE64_URL_SAFE_NO_PAD.encode(digest(&SHA256, verifier.as_bytes())))
             .append_pair("code_challenge_method", "S256")
-            .extend_pairs([ask.login.user.as_ref().map_or(("prompt", "select_account"), |user| ("login_hint", user))]);
+            .extend_pairs([user.map_or(("prompt", "select_account"), |user| ("login_hint", user))]);
         open(&url).map_err(broken)?;
-        let user = ask.login.user.as_ref().map(|user| format!(" as {user}")).unwrap_or_default();
+        let user = user.map(|user| format!(" as {user}")).unwrap_or_default();
         progress::report(format!("Waiting for the user to sign in{user} in the browser"));
         let visit = tokio::time::timeout(TIME_TO_SIGN_IN, listener.wait(&state)).await;
         let visit: Visit = visit
@@ -168,7 +170,8 @@ impl Browser {
                 ask.scope,
             ));
         };
-        let token = (ask.admit)(Token::parse(&secret, SystemTime::now() + Duration::from_secs(seconds.into()))?)?;
+        let expires = SystemTime::now() + Duration::from_secs(seconds.into());
+        let token = (ask.admit)(Token::parse(&secret, granted.id_token.as_deref(), expires)?)?;
         session.refresh_token = granted.refresh_token.or(session.refresh_token.take());
         self.used.store(true, Ordering::Relaxed);
         Ok(token)

@@ -18,9 +18,21 @@ pub struct Login {
     /// What az gets as `--subscription`.
     pub account: Option<String>,
     pub tenant: Option<String>,
+    /// The pinned user.
     pub user: Option<String>,
+    /// What az calls the stored login's user. Its tokens need not carry that name.
+    pub label: Option<String>,
     /// How it was chosen, in words.
     pub reason: String,
+}
+
+/// Where a token came from.
+#[derive(Clone, Copy)]
+pub enum Issuer {
+    /// It gives the token of the stored login that it was asked for.
+    Az,
+    /// Anyone can sign in there.
+    Browser,
 }
 
 impl Login {
@@ -39,13 +51,21 @@ impl Login {
         let mut fitting: Vec<_> = accounts
             .iter()
             .filter(|account| account.is_person() && tenant.as_ref().is_none_or(|tenant| account.is_in(tenant)))
-            .filter(|account| pin.user.as_ref().is_none_or(|user| same_user(user, &account.user.name)))
             .collect();
+        if let Some(user) = &pin.user {
+            let is_labelled = |account: &Account| same_user(user, &account.user.name);
+            let has_one_user = fitting.windows(2).all(|pair| same_user(&pair[0].user.name, &pair[1].user.name));
+            // A name that is no login's label may be another name of the tenant's one user. The token will tell.
+            if accounts.iter().any(is_labelled) || tenant.is_none() || !has_one_user {
+                fitting.retain(|account| is_labelled(account));
+            }
+        }
         fitting.sort_by_key(|account| !account.is_default);
         let unstored = |reason: &str| Self {
             account: None,
             tenant: tenant.clone(),
             user: pin.user.clone(),
+            label: None,
             reason: reason.into(),
         };
         match (&tenant, &pin.user, fitting.first()) {
@@ -87,12 +107,11 @@ impl Login {
                 .hint(format!("Correct FABRIC_MCP_AZ_SUBSCRIPTION, or sign in: {}", login.command())))
             }
             [account] => {
-                let other_user = pin.user.as_ref().filter(|user| !same_user(user, &account.user.name));
-                let other_tenant = pin.tenant.as_ref().filter(|_| !in_tenant(&account));
-                let contradiction = other_tenant.map(|id| format!("tenant {id}")).or(other_user.cloned());
-                if let Some(pinned) = contradiction {
+                if let Some(pinned) = &pin.tenant
+                    && !account.is_in(pinned)
+                {
                     return Err(refuse(format!(
-                        "The entry pins {pinned}, but its subscription is {}.",
+                        "The entry pins tenant {pinned}, but its subscription is {}.",
                         account.describe()
                     ))
                     .hint("Correct the entry, or run `az login` again as the pinned user."));
@@ -112,17 +131,27 @@ impl Login {
         Ok(Self {
             account: Some(account.id.clone()),
             tenant: Some(account.tenant_id.to_lowercase()),
-            user: Some(pin.user.clone().unwrap_or_else(|| account.user.name.clone())),
+            user: pin.user.clone(),
+            label: Some(account.user.name.clone()),
             reason: reason.to_owned(),
         })
     }
 
-    pub fn admit(&self, identity: &Identity) -> Result<()> {
+    /// Who a token from `issuer` must name.
+    pub fn expected_user(&self, issuer: Issuer) -> Option<&str> {
+        match issuer {
+            Issuer::Az => self.user.as_deref(),
+            Issuer::Browser => self.user.as_deref().or(self.label.as_deref()),
+        }
+    }
+
+    pub fn admit(&self, identity: &Identity, issuer: Issuer) -> Result<()> {
         let tenant_fits = self.tenant.as_ref().is_none_or(|tenant| *tenant == identity.tenant);
-        if tenant_fits && self.user.as_ref().is_none_or(|user| same_user(user, &identity.user)) {
+        let is_named = |user: &str| identity.sign_in_names.iter().any(|name| same_user(user, name));
+        if tenant_fits && self.expected_user(issuer).is_none_or(is_named) {
             return Ok(());
         }
-        let user = self.user.as_deref().unwrap_or("any user");
+        let user = self.user.as_deref().or(self.label.as_deref()).unwrap_or("any user");
         let tenant = self.tenant.as_ref().map_or("any tenant".into(), |id| format!("tenant {id}"));
         Err(refuse(format!(
             "The sign-in gave a token of {identity}, but this entry is {user} in {tenant}. It was discarded."

@@ -12,8 +12,10 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::{Duration, Instant};
 
+use az::Az;
 pub use az::{is_missing as az_is_missing, locate as locate_az};
 use browser::{Ask, Browser};
+use login::Issuer;
 pub use login::{Login, NOT_PINNED};
 pub use profile::{Account, accounts};
 pub use token::{Identity, Token};
@@ -38,6 +40,7 @@ struct Slot {
 
 pub struct Auth {
     settings: Settings,
+    az: Az,
     browser: Browser,
     /// Set by the first token that passes, and kept until the process ends.
     first: OnceLock<(Login, Arc<Identity>)>,
@@ -47,7 +50,8 @@ pub struct Auth {
 impl Auth {
     pub fn new(settings: &Settings, https: Arc<Https>) -> Arc<Self> {
         let browser = Browser::new(settings, https);
-        Arc::new(Self { settings: settings.clone(), browser, first: OnceLock::new(), slots: Mutex::default() })
+        let az = Az::new(settings.az_path.clone());
+        Arc::new(Self { settings: settings.clone(), az, browser, first: OnceLock::new(), slots: Mutex::default() })
     }
 
     /// Until a token has passed, the profile is read anew, so that an `az login` takes effect without a restart.
@@ -88,6 +92,14 @@ impl Auth {
         }
     }
 
+    /// The next step when a service wants a new sign-in that meets its challenge. `claims` is in base64.
+    pub fn challenge_hint(&self, audience: Audience, claims: &str) -> String {
+        let command = self.login().unwrap_or_default().command();
+        let scope = self.settings.hosts.scope(audience);
+        let restart = if self.used_browser() { ", then restart this server" } else { "" };
+        format!("Sign in again{restart}: {command} --scope {scope} --claims-challenge \"{claims}\"")
+    }
+
     fn cached_or_fetching(self: &Arc<Self>, audience: Audience) -> Result<Token, Flight<Token>> {
         let mut slots = lock(&self.slots);
         let slot = slots.entry(audience).or_default();
@@ -113,7 +125,7 @@ impl Auth {
     /// A login that cannot be chosen ends here, before either way in, so the browser is no way round a pin.
     async fn fetch(&self, audience: Audience, may_prompt: bool) -> Result<Token> {
         let (settings, login) = (&self.settings, self.login()?);
-        let admit = |token| self.admit(&login, token);
+        let admit = |token| self.admit(&login, token, Issuer::Browser);
         let ask = Ask {
             login: &login,
             scope: settings.hosts.scope(audience),
@@ -127,7 +139,9 @@ impl Auth {
         let refusal = match settings.sign_in {
             SignIn::Browser => Error::of(Kind::SignIn, "There is no display for the browser sign-in.")
                 .hint(format!("Set FABRIC_MCP_SIGN_IN to `auto`, and run: {}", login.command())),
-            _ => match az::token(settings.az_path.as_deref(), &login, ask.scope).await.and_then(admit) {
+            _ => match self.az.token(&login, ask.scope).await.and_then(|token| self.admit(&login, token, Issuer::Az)) {
+                // The person has had their prompt.
+                Err(error) if self.az.prompted_since(ask.since) => return Err(error),
                 Err(error) => error,
                 token => return token,
             },
@@ -141,10 +155,14 @@ impl Auth {
         })
     }
 
-    fn admit(&self, login: &Login, token: Token) -> Result<Token> {
-        login.admit(&token.identity)?;
+    /// Names settle who the first token may be. After it the object id does, as each audience has its own name claims.
+    fn admit(&self, login: &Login, token: Token, issuer: Issuer) -> Result<Token> {
+        if self.first.get().is_none() {
+            login.admit(&token.identity, issuer)?;
+        }
         let seen = &token.identity;
-        let settled = || Login { tenant: Some(seen.tenant.clone()), user: Some(seen.user.clone()), ..login.clone() };
+        let label = login.label.clone().unwrap_or_else(|| seen.user.clone());
+        let settled = || Login { tenant: Some(seen.tenant.clone()), label: Some(label), ..login.clone() };
         let (_, first) = self.first.get_or_init(|| (settled(), seen.clone()));
         if (&first.tenant, &first.object_id) == (&seen.tenant, &seen.object_id) {
             return Ok(token);

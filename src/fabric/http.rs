@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use reqwest::header::{CONTENT_LENGTH, HeaderMap, RETRY_AFTER};
+use reqwest::header::{CONTENT_LENGTH, HeaderMap, RETRY_AFTER, WWW_AUTHENTICATE};
 use reqwest::{Method, StatusCode};
 use serde::de::DeserializeOwned;
 use tokio::time::{Instant, sleep, timeout};
@@ -42,6 +42,13 @@ impl Response {
 
     pub fn retry_after(&self) -> Option<Duration> {
         self.header(RETRY_AFTER)?.trim().parse::<u32>().ok().map(|seconds| Duration::from_secs(seconds.into()))
+    }
+
+    /// What a 401 demands of the next sign-in, in base64. Only base64 is taken, since it goes into a command.
+    fn claims_challenge(&self) -> Option<&str> {
+        let mut challenges = self.headers.get_all(WWW_AUTHENTICATE).iter().filter_map(|value| value.to_str().ok());
+        let (claims, _) = challenges.find_map(|challenge| challenge.split_once("claims=\"")?.1.split_once('"'))?;
+        claims.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=-_".contains(&byte)).then_some(claims)
     }
 
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
@@ -173,7 +180,15 @@ impl Http {
                     self.auth.discard(request.audience, &token);
                     continue;
                 }
-                Ok(response) => failure::describe(request.service, &response),
+                Ok(response) => {
+                    let mut error = failure::describe(request.service, &response);
+                    if let Some(claims) = response.claims_challenge() {
+                        error.kind = Kind::SignIn;
+                        error.message += " A Conditional Access rule wants a new sign-in.";
+                        error.hint = Some(self.auth.challenge_hint(request.audience, claims));
+                    }
+                    error
+                }
                 Err(error) => error,
             };
             if error.kind != Kind::Transient || faults == RETRIES || !request.repeatable {

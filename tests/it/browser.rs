@@ -99,3 +99,48 @@ fn with_no_display_the_error_gives_the_command() {
         .call("fabric_list_workspaces", json!({}))
         .fails(&[&format!("az login --tenant {tenant} --allow-no-subscriptions")]);
 }
+
+#[test]
+fn an_alternate_login_id_holds_the_browser_to_its_person() {
+    let sim = Sim::start();
+    sim.switches().az_login_expired = true;
+    sim.switches().name_claims.insert(engineer().name, json!({"upn": "e1234@corp.contoso.example"}));
+    let mut client = with_browser(&sim, &[]);
+    let id = client.begin("fabric_list_workspaces", json!({}));
+    let url = opened(&sim, 1);
+    post(&url, &sim.sign_in(&url, &User::new("admin@contoso.example", "contoso.example")));
+    client.finish(id).fails(&["discarded", &engineer().name]);
+
+    let id = client.begin("fabric_list_workspaces", json!({}));
+    let url = opened(&sim, 2);
+    post(&url, &sim.sign_in(&url, &engineer()));
+    assert_eq!(client.finish(id).json()["row_count"], 3);
+}
+
+fn under_copilot(sim: &Sim) -> Client {
+    sim.switches().az_login_expired = true;
+    let mut command = product(sim, &[("SIGN_IN", "auto"), ("MAX_REPLY_SECONDS", "32")]);
+    command.env("BROWSER", sim.browser()).env("COPILOT_AGENT_SESSION_ID", "session-1");
+    Client::connect(command)
+}
+
+#[test]
+fn under_copilot_azs_own_prompt_is_the_only_one_and_is_waited_for() {
+    let sim = Sim::start();
+    let mut client = under_copilot(&sim);
+    let waiting = client.query("Gold", "SELECT 1");
+    has(&waiting.text(), &["running", "window that the Azure CLI opened"]);
+    sim.switches().az_prompt_answer = Some(true);
+    assert_eq!(client.more(&waiting.json()).rows(), json!([[1]]));
+    let log = sim.log();
+    assert_eq!((log.az_prompts, log.browser.len()), (1, 0));
+}
+
+#[test]
+fn under_copilot_a_declined_prompt_is_not_followed_by_another() {
+    let sim = Sim::start();
+    sim.switches().az_prompt_answer = Some(false);
+    under_copilot(&sim).query("Gold", "SELECT 1").fails(&["has expired", "az login"]);
+    let log = sim.log();
+    assert_eq!((log.az_prompts, log.browser.len()), (1, 0));
+}

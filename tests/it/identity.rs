@@ -166,3 +166,64 @@ fn az_ends_with_the_server() {
     assert_eq!(client.close().0, Some(0));
     eventually("az is ended", || sim.log().running_az == 0);
 }
+
+#[test]
+fn a_token_need_not_carry_azs_name_for_its_user() {
+    let sim = Sim::start();
+    let (typed, upn) = (engineer().name, "e1234@corp.contoso.example");
+    let claims = json!({"upn": upn, "unique_name": "legacy@contoso.example", "email": "team@contoso.example"});
+    sim.switches().name_claims.insert(typed, claims);
+    let tenant = engineer().tenant.to_string();
+    for pins in [
+        &[][..],
+        &[("AZ_SUBSCRIPTION", "Contoso Retail")],
+        &[("AZ_SUBSCRIPTION", "Contoso Retail"), ("USER", upn)],
+        &[("TENANT_ID", &tenant), ("USER", upn)],
+        &[("USER", "Legacy@contoso.example")],
+    ] {
+        let me = whoami(&sim, pins);
+        assert_eq!((&me["user"], &me["sql_token"]), (&json!(upn), &json!("ok")), "{pins:?}");
+    }
+    cli(&sim, &["setup", "add", "--client", "cursor"]).ok();
+    has(&cli(&sim, &["doctor"]).ok(), &["entry fabric: answers MCP", "and signs in"]);
+    sim.log().clear();
+    refused(&sim, &[("USER", "team@contoso.example")], &["discarded"]);
+}
+
+#[test]
+fn a_guest_is_pinned_by_mail_or_by_the_name_at_home() {
+    let sim = Sim::start();
+    let guest = User::new(&consultant().name, "customer.example");
+    sim.world().add_workspace("Theirs", guest.clone(), Role::Viewer);
+    sim.accounts(|accounts| accounts.push(Account::tenant_level(guest.clone())));
+    sim.switches()
+        .name_claims
+        .insert(guest.name.clone(), json!({"email": "mail@fabrikam.example", "unique_name": guest.name}));
+    let tenant = guest.tenant.to_string();
+    for user in ["", "mail@fabrikam.example", &guest.name] {
+        assert_eq!(whoami(&sim, &[("TENANT_ID", &tenant), ("USER", user)])["workspaces_visible"], 1, "{user}");
+    }
+}
+
+#[test]
+fn a_claims_challenge_gives_the_login_that_clears_it() {
+    let (sim, mut client) = start();
+    let claims = "eyJhY2Nlc3NfdG9rZW4iOnsiYWNycyI6eyJlc3NlbnRpYWwiOnRydWUsInZhbHVlIjoiYzEifX19";
+    let challenge = format!("Bearer realm=\"\", error=\"insufficient_claims\", claims=\"{claims}\"");
+    let fault =
+        Fault { headers: vec![("WWW-Authenticate", challenge)], ..Fault::new("/workspaces", 401, "Unauthorized") };
+    sim.switches().http_faults.push(fault.times(2));
+    let command = format!(
+        "az login --tenant {} --allow-no-subscriptions --scope https://api.fabric.microsoft.com/.default --claims-challenge \"{claims}\"",
+        engineer().tenant
+    );
+    client.call("fabric_list_workspaces", json!({})).fails(&["Conditional Access", &command]);
+}
+
+#[cfg(windows)]
+#[test]
+fn the_az_that_pip_installs_is_found() {
+    let sim = Sim::start();
+    std::fs::rename(sim.browser().with_file_name("az.cmd"), sim.browser().with_file_name("az.bat")).unwrap();
+    assert_eq!(whoami(&sim, &[])["user"], engineer().name);
+}

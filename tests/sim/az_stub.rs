@@ -1,6 +1,6 @@
 //! Stands where `az` would be, and passes its arguments to the running stand-in.
 
-use std::io::{Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
 use std::path::Path;
 use std::process::ExitCode;
@@ -16,8 +16,15 @@ fn main() -> ExitCode {
     };
     let mut socket = TcpStream::connect(address).unwrap();
     writeln!(socket, "{}", std::env::args().skip(1).collect::<Vec<_>>().join("\t")).unwrap();
+    writeln!(socket, "{}", std::env::var("COPILOT_AGENT_SESSION_ID").unwrap_or_default()).unwrap();
     let mut answer = String::new();
-    socket.read_to_string(&mut answer).unwrap();
+    for line in BufReader::new(socket).lines().map_while(Result::ok) {
+        match line.strip_prefix("now ") {
+            Some(warning) => eprintln!("{warning}"),
+            None => answer += &format!("{line}\n"),
+        }
+    }
+    let answer = answer.trim_end();
     match answer.strip_prefix("ok ") {
         Some(output) => println!("{output}"),
         None => eprintln!("{answer}"),

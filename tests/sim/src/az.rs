@@ -43,6 +43,8 @@ pub async fn serve(state: Arc<State>, socket: TcpStream) -> std::io::Result<()> 
     let (mut socket, mut line) = (BufReader::new(socket), String::new());
     socket.read_line(&mut line).await?;
     let arguments: Vec<String> = line.trim_end().split('\t').map(str::to_owned).collect();
+    let mut agent_session = String::new();
+    socket.read_line(&mut agent_session).await?;
     if line.starts_with("https://") {
         state.log().browser.extend(arguments);
         return socket.write_all(b"ok ").await;
@@ -53,6 +55,22 @@ pub async fn serve(state: Arc<State>, socket: TcpStream) -> std::io::Result<()> 
     // The read ends only when the stub has been killed.
     let _ = tokio::time::timeout(delay, socket.read_u8()).await;
     state.log().running_az -= 1;
+    if state.switches().az_login_expired {
+        let expired = "AADSTS700082: The refresh token has expired due to inactivity.";
+        if agent_session.trim().is_empty() {
+            return socket.write_all(format!("ERROR: {expired}").as_bytes()).await;
+        }
+        state.log().az_prompts += 1;
+        let notice = "Interactively acquiring token for scope. Continue the login in the web browser.";
+        socket.write_all(format!("now WARNING: {expired}\nnow WARNING: {notice}\n").as_bytes()).await?;
+        while state.switches().az_prompt_answer.is_none() {
+            tokio::time::sleep(std::time::Duration::from_millis(10)).await;
+        }
+        if state.switches().az_prompt_answer == Some(false) {
+            return socket.write_all(b"ERROR: The user cancelled the sign-in.").await;
+        }
+        state.switches().az_login_expired = false;
+    }
     socket
         .write_all(answer(&state, &arguments).map_or_else(|error| error, |output| format!("ok {output}")).as_bytes())
         .await
@@ -80,7 +98,7 @@ fn answer(state: &State, arguments: &[String]) -> Result<String, String> {
         let switches = state.switches();
         (switches.az_answers_as.clone(), switches.token_life)
     };
-    let token = state.tokens.issue(impostor.as_ref().unwrap_or(&user), resource, life);
+    let token = state.issue(impostor.as_ref().unwrap_or(&user), resource);
     if option("--query") == Some("accessToken") {
         return Ok(token);
     }

@@ -6,7 +6,7 @@ use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use base64::Engine;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::User;
 use crate::world::id_of;
@@ -35,14 +35,29 @@ pub fn epoch(moment: SystemTime) -> u64 {
     moment.duration_since(UNIX_EPOCH).unwrap().as_secs()
 }
 
+/// It names the person as they signed in, whatever the access token calls them.
+pub fn id_token(user: &User) -> String {
+    let object_id = id_of(&format!("{}@{}", user.name, user.tenant));
+    let claims = json!({"tid": user.tenant.to_string(), "oid": object_id.to_string(), "preferred_username": user.name});
+    ["{}".to_owned(), claims.to_string(), "signature".into()]
+        .map(|piece| BASE64_URL_SAFE_NO_PAD.encode(piece))
+        .join(".")
+}
+
 impl Tokens {
-    pub fn issue(&self, user: &User, resource: &str, life: Duration) -> String {
+    /// `names` take the place of the usual name claims.
+    pub fn issue(&self, user: &User, resource: &str, life: Duration, names: Option<&Value>) -> String {
         let expires = SystemTime::now() + life;
         let object_id = id_of(&format!("{}@{}", user.name, user.tenant));
         // The groups make it long enough that a SQL login spans packets, as real ones do.
         let groups: Vec<_> = (0..40).map(|index| id_of(&index.to_string()).to_string()).collect();
         let mut claims = json!({"aud": resource, "tid": user.tenant.to_string(), "oid": object_id.to_string(), "exp": epoch(expires), "groups": groups});
-        claims[if user.is_guest() { "email" } else { "upn" }] = json!(user.name);
+        claims["iss"] = json!(format!("https://sts.windows.net/{}/", user.tenant));
+        if user.is_guest() {
+            claims["idp"] = json!("https://sts.windows.net/their-home/");
+        }
+        let usual = json!({if user.is_guest() { "email" } else { "upn" }: user.name, "unique_name": user.name});
+        claims.as_object_mut().unwrap().extend(names.unwrap_or(&usual).as_object().unwrap().clone());
         let pieces =
             [r#"{"typ":"JWT","alg":"RS256"}"#.to_owned(), claims.to_string(), uuid::Uuid::new_v4().to_string()];
         let token = pieces.map(|piece| BASE64_URL_SAFE_NO_PAD.encode(piece)).join(".");

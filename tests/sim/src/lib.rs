@@ -45,6 +45,11 @@ pub(crate) struct State {
 }
 
 impl State {
+    fn issue(&self, user: &User, resource: &str) -> String {
+        let switches = self.switches();
+        self.tokens.issue(user, resource, switches.token_life, switches.name_claims.get(&user.name))
+    }
+
     fn world(&self) -> MutexGuard<'_, World> {
         self.world.lock().unwrap()
     }
@@ -190,7 +195,7 @@ impl Sim {
     }
 
     pub fn token(&self, user: &User, resource: &str) -> String {
-        self.state.tokens.issue(user, resource, self.switches().token_life)
+        self.state.issue(user, resource)
     }
 
     /// Makes the services turn down every token issued so far.

@@ -1,6 +1,6 @@
 //! The ways in which the stand-in can be slow or faulty, and its record of what it was asked.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -15,6 +15,12 @@ pub struct Switches {
     pub az_errors: VecDeque<String>,
     /// Whose token az gives, whatever it was asked.
     pub az_answers_as: Option<User>,
+    /// az's login has expired. Under Copilot CLI it then prompts, until `az_prompt_answer` is set.
+    pub az_login_expired: bool,
+    /// Whether the person finishes az's own prompt, or declines it.
+    pub az_prompt_answer: Option<bool>,
+    /// By the name that someone signs in with: the name claims of their access tokens.
+    pub name_claims: HashMap<String, Value>,
     pub token_life: Duration,
     pub page_size: usize,
     /// Lists leave `continuationUri` out, or put this host in it.
@@ -55,6 +61,9 @@ impl Default for Switches {
             az_delay: Duration::ZERO,
             az_errors: VecDeque::new(),
             az_answers_as: None,
+            az_login_expired: false,
+            az_prompt_answer: None,
+            name_claims: HashMap::new(),
             token_life: Duration::from_secs(3600),
             page_size: 100,
             continuation_host: Some("api.fabric.microsoft.com".into()),
@@ -128,6 +137,8 @@ pub struct Recorded {
 #[derive(Debug, Default, serde::Serialize)]
 pub struct Log {
     pub az: Vec<Vec<String>>,
+    /// How often az opened a sign-in of its own.
+    pub az_prompts: usize,
     /// What the browser was told to open.
     pub browser: Vec<String>,
     /// Every host that the proxy was asked for, known or not.

@@ -116,12 +116,13 @@ fn token(state: &State, request: &Request) -> Result<Response, &'static str> {
         return Err("AADSTS28000: The scope must name exactly one resource.");
     };
     let life = state.switches().token_life;
-    let access = state.tokens.issue(&grant.user, resource, life);
+    let access = state.issue(&grant.user, resource);
+    let id_token = crate::entra::id_token(&grant.user);
     let refresh = grant.asked["scope"]
         .contains("offline_access")
         .then(|| issue(state, Grant { is_code: false, ..grant.clone() }));
     Ok(Response::json(
         200,
-        &json!({"token_type": "Bearer", "expires_in": life.as_secs(), "access_token": access, "refresh_token": refresh}),
+        &json!({"token_type": "Bearer", "expires_in": life.as_secs(), "access_token": access, "id_token": id_token, "refresh_token": refresh}),
     ))
 }
