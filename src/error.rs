@@ -8,7 +8,9 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
-    /// A name or id led nowhere, which a cached name could explain.
+    /// A name matches nothing, or several things, in a list that is up to date.
+    UnknownName,
+    /// An id led nowhere, which a cached name could explain.
     NotFound,
     Forbidden,
     /// The service understood the request and will not serve it.
@@ -54,7 +56,7 @@ impl Error {
 
     /// Whether another route to the same facts is worth trying.
     pub fn is_refusal(&self) -> bool {
-        matches!(self.kind, Kind::NotFound | Kind::Forbidden | Kind::Rejected)
+        matches!(self.kind, Kind::UnknownName | Kind::NotFound | Kind::Forbidden | Kind::Rejected)
     }
 }
 

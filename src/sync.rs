@@ -55,12 +55,10 @@ impl<K: Eq + Hash, V: Clone + Send + Sync + 'static> Cache<K, V> {
         lock(&self.entries).insert(key, (Instant::now(), std::future::ready(Ok(value)).boxed().shared()));
     }
 
-    /// Drops what was loaded before `moment`, and says whether there was any.
-    pub fn forget_before(&self, moment: Instant) -> bool {
+    /// Drops the value if it was loaded before `moment`, and says whether it was.
+    pub fn forget_before(&self, key: &K, moment: Instant) -> bool {
         let mut entries = lock(&self.entries);
-        let count = entries.len();
-        entries.retain(|_, (since, _)| *since >= moment);
-        entries.len() < count
+        entries.get(key).is_some_and(|(since, _)| *since < moment) && entries.remove(key).is_some()
     }
 }
 

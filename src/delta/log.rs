@@ -13,9 +13,9 @@ use crate::fabric::onelake::LakePath;
 
 const HISTORY: u64 = 5;
 /// Writers make a checkpoint every ten commits, so one batch nearly always reaches the end.
-const FIRST_BATCH: u64 = 12;
-const LATER_BATCH: u64 = 32;
-const MOST_COMMITS: usize = 20_000;
+pub const FIRST_BATCH: u64 = 12;
+pub const LATER_BATCH: u64 = 32;
+pub const MOST_COMMITS: usize = 20_000;
 const MOST_PARTS: u64 = 1000;
 /// A data file without statistics is counted from its footer, at two requests a file.
 const MOST_FOOTERS: usize = 200;
@@ -24,7 +24,8 @@ const MOST_FOOTERS: usize = 200;
 type Start = Option<(u64, Vec<String>)>;
 
 pub async fn read(table: &LakePath) -> Result<Snapshot> {
-    let mut snapshot = latest(table).await?;
+    let log = table.join("_delta_log")?;
+    let mut snapshot = from_newest_checkpoint(&log, |start| replay(&log, start)).await?;
     let uncounted = snapshot.uncounted();
     if uncounted.len() <= MOST_FOOTERS {
         join_all(uncounted.into_iter().map(|(path, rows)| async move { *rows = rows_in_footer(table, path).await }))
@@ -39,20 +40,22 @@ async fn rows_in_footer(table: &LakePath, path: &str) -> Option<u64> {
     crate::preview::parquet_row_count(&file, facts).await.ok()
 }
 
-async fn latest(table: &LakePath) -> Result<Snapshot> {
-    let log = table.join("_delta_log")?;
+pub async fn from_newest_checkpoint<T, F>(log: &LakePath, read: impl Fn(Start) -> F) -> Result<T>
+where
+    F: Future<Output = Result<T>>,
+{
     let pointer =
         if_present(log.join("_last_checkpoint")?.read().await)?.and_then(|bytes| serde_json::from_slice(&bytes).ok());
     if let Some(start) = pointer.as_ref().and_then(pointed_at)
-        && let Some(snapshot) = if_present(replay(&log, Some(start)).await)?
+        && let Some(found) = if_present(read(Some(start)).await)?
     {
-        return Ok(snapshot);
+        return Ok(found);
     }
     let (entries, _) = log.list(usize::MAX).await?;
-    replay(&log, newest_listed(entries.into_iter().map(|entry| entry.name))).await
+    read(newest_listed(entries.into_iter().map(|entry| entry.name))).await
 }
 
-fn if_present<T>(outcome: Result<T>) -> Result<Option<T>> {
+pub fn if_present<T>(outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
         Err(error) if error.kind == Kind::NotFound => Ok(None),
         other => other.map(Some),

@@ -163,17 +163,8 @@ impl Snapshot {
         }
     }
 
-    /// Names and types. A nested type is given by its kind alone.
-    pub fn columns(&self) -> Vec<(String, String)> {
-        let schema: Value =
-            serde_json::from_str(self.metadata["schemaString"].as_str().unwrap_or_default()).unwrap_or_default();
-        let column = |field: &Value| {
-            Some((
-                field["name"].as_str()?.to_owned(),
-                field["type"].as_str().or(field["type"]["type"].as_str())?.to_owned(),
-            ))
-        };
-        schema["fields"].as_array().into_iter().flatten().filter_map(column).collect()
+    pub fn columns(&self) -> super::Columns {
+        super::schema::columns_of(&self.metadata)
     }
 
     pub fn partition_columns(&self) -> Vec<&str> {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::assistants;
 use super::http::{Http, Response};
-use super::request::{Post, Request};
+use super::request::{NonGet, Request};
 use crate::config::{AgentAddress, AgentSettings};
 use crate::error::{Error, Kind, Result};
 use crate::progress;
@@ -19,7 +19,13 @@ pub async fn ask(http: &Arc<Http>, settings: &AgentSettings, agent: &AgentAddres
         match session.open().await {
             Ok(()) => session.ask(question).await,
             Err(error) if matches!(error.status, Some(404 | 405)) => {
-                assistants::ask(http, settings, agent, question).await
+                assistants::ask(http, settings, agent, question).await.map_err(|second| match second.status {
+                    // That route is retired, so its own refusal says little.
+                    Some(status) => {
+                        Error { message: format!("{} The Assistants route answered {status}.", error.message), ..error }
+                    }
+                    None => second,
+                })
             }
             Err(error) => Err(error),
         }
@@ -88,25 +94,18 @@ impl Session<'_> {
         if let Some(id) = id {
             message["id"] = id.into();
         }
-        let request = Request::post(Post::AgentMcp { agent: self.agent, message }).patient(self.settings.timeout * 2);
+        let mut request =
+            Request::of(NonGet::AgentMcp { agent: self.agent, message }).patient(self.settings.timeout * 2);
+        // After a gateway's timeout the agent is still at work, and each question is billed.
+        if method == "tools/call" {
+            request = request.only_once();
+        }
         self.http.send(&self.headers.iter().fold(request, |request, (name, value)| request.header(name, value))).await
     }
 }
 
-/// From plain JSON, or from the event that holds it.
 fn result(response: &Response) -> Result<Value> {
-    let mut message: Value = if response
-        .header("content-type")
-        .is_some_and(|kind| kind.starts_with("text/event-stream"))
-    {
-        let events = String::from_utf8_lossy(&response.body).replace("\r\n", "\n");
-        let data =
-            |event: &str| event.lines().filter_map(|line| line.strip_prefix("data:")).collect::<Vec<_>>().join("\n");
-        let mut messages = events.split("\n\n").filter_map(|event| serde_json::from_str::<Value>(&data(event)).ok());
-        messages.find(|message| message.get("method").is_none()).unwrap_or_default()
-    } else {
-        response.json()?
-    };
+    let mut message = response.rpc_answer()?;
     let said = message["error"]["message"].as_str().unwrap_or("its reply ended early").to_owned();
     message.get_mut("result").map(Value::take).ok_or_else(|| Error::new(format!("The agent failed: {said}")))
 }

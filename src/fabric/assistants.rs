@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::http::Http;
-use super::request::{Post, Request};
+use super::request::{NonGet, Request};
 use crate::config::{AgentAddress, AgentSettings};
 use crate::error::{Error, Result};
 use crate::progress;
@@ -19,7 +19,7 @@ struct Thread<'a> {
 
 impl Drop for Thread<'_> {
     fn drop(&mut self) {
-        self.http.send_in_any_case(Request::delete_agent_thread(self.agent, &self.id));
+        self.http.send_in_any_case(Request::of(NonGet::DeleteThread { agent: self.agent, thread: &self.id }));
     }
 }
 
@@ -27,22 +27,22 @@ fn id_of(created: Value) -> Result<String> {
     created["id"].as_str().map(str::to_owned).ok_or_else(|| Error::new("The agent's reply has no id."))
 }
 
+async fn create(http: &Http, what: NonGet<'_>) -> Result<String> {
+    id_of(http.json(&Request::of(what)).await?)
+}
+
 pub async fn ask(http: &Arc<Http>, settings: &AgentSettings, agent: &AgentAddress, question: &str) -> Result<String> {
-    let create = |path: &[&str], body| {
-        let request = Request::post(Post::AgentConversation { agent, path, body });
-        async move { id_of(http.json(&request).await?) }
-    };
-    let assistant = create(&["assistants"], json!({"model": "unused"})).await?;
+    let assistant = create(http, NonGet::CreateAssistant { agent }).await?;
     // A tag that is new makes a thread that is new.
     let tagged = Request::under_agent(agent, "__private/aiassistant/threads/fabric")
         .query("tag", &format!("\"{}\"", uuid::Uuid::new_v4()));
     let id = match http.json(&tagged).await {
-        Err(error) if matches!(error.status, Some(404 | 405)) => create(&["threads"], json!({})).await?,
+        Err(error) if matches!(error.status, Some(404 | 405)) => create(http, NonGet::CreateThread { agent }).await?,
         found => id_of(found?)?,
     };
     let thread = Thread { http, agent, id };
-    create(&["threads", &thread.id, "messages"], json!({"role": "user", "content": question})).await?;
-    let run = create(&["threads", &thread.id, "runs"], json!({"assistant_id": assistant})).await?;
+    create(http, NonGet::AddQuestion { agent, thread: &thread.id, question }).await?;
+    let run = create(http, NonGet::RunThread { agent, thread: &thread.id, assistant: &assistant }).await?;
     loop {
         progress::report("The agent is working on the question");
         tokio::time::sleep(settings.poll_interval).await;

@@ -8,7 +8,7 @@ use super::http::Http;
 use super::model::{Item, Workspace, or_default};
 use super::names::Names;
 use super::paging::Progress;
-use super::request::{Post, Request};
+use super::request::{NonGet, Request};
 use crate::error::Result;
 
 #[derive(Deserialize)]
@@ -77,10 +77,11 @@ async fn search(http: &Http, text: &str, kind: Option<&'static str>) -> Result<V
     }
     let (mut all, mut pages) = (Vec::new(), Progress::default());
     loop {
-        let page: Page = http.json(&Request::post(Post::SearchCatalog { search: search.clone() })).await?;
+        let page: Page = http.json(&Request::of(NonGet::SearchCatalog { search: search.clone() })).await?;
         // An entry that is not an item in a workspace is of no use here.
         all.extend(page.value.into_iter().filter_map(|entry| serde_json::from_value(entry).ok()));
         let Some(token) = pages.next(page.continuation_token)? else { return Ok(all) };
-        search["continuationToken"] = token.into();
+        // The token holds the search, and is refused beside it.
+        search = json!({"continuationToken": token});
     }
 }

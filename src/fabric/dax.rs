@@ -8,7 +8,8 @@ use uuid::Uuid;
 
 use super::failure;
 use super::http::{Http, unreadable};
-use super::request::{Post, Request};
+use super::model::Workspace;
+use super::request::{NonGet, Request};
 use crate::error::{Error, Kind, Result};
 use crate::table::{Members, Table};
 
@@ -35,15 +36,17 @@ struct Level<'a> {
 }
 
 pub async fn query(http: &Http, model: Uuid, dax: &str) -> Result<DaxResult> {
-    decode(&http.send(&Request::post(Post::Dax { model, query: dax }).patient(TIMEOUT)).await.map_err(advise)?.body)
+    decode(
+        &http.send(&Request::of(NonGet::Dax { model, query: dax }).patient(TIMEOUT)).await.map_err(advise)?.json_text(),
+    )
 }
 
 /// The model's workspace and id.
-pub async fn model_of_report(http: &Http, workspace: Uuid, report: Uuid) -> Result<(Uuid, Uuid)> {
-    let found: Value = http.json(&Request::power_bi(&format!("groups/{workspace}/reports/{report}"))).await?;
+pub async fn model_of_report(http: &Http, workspace: &Workspace, report: Uuid) -> Result<(Uuid, Uuid)> {
+    let found: Value = http.json(&Request::in_group(workspace, &format!("reports/{report}"))).await?;
     let id = |key: &str| found[key].as_str()?.parse().ok();
     let model = id("datasetId").ok_or_else(|| Error::new("The report has no semantic model."))?;
-    Ok((id("datasetWorkspaceId").unwrap_or(workspace), model))
+    Ok((id("datasetWorkspaceId").unwrap_or(workspace.id), model))
 }
 
 fn advise(error: Error) -> Error {

@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::http::Http;
 use super::model::{Item, or_default};
-use super::request::{Post, Request};
+use super::request::{NonGet, Request};
 use crate::definitions::Part;
 use crate::error::{Error, Kind, Result};
 
@@ -25,6 +25,18 @@ const FORMATS: &[&str] = &[
     "SparkJobDefinitionV2",
     "dacpac",
     "sqlproj",
+];
+
+pub const NO_DEFINITION: &[&str] = &[
+    "Warehouse",
+    "WarehouseSnapshot",
+    "SQLEndpoint",
+    "Dashboard",
+    "Datamart",
+    "MirroredWarehouse",
+    "MLModel",
+    "MLExperiment",
+    "AppBackend",
 ];
 
 #[derive(Deserialize)]
@@ -54,7 +66,7 @@ pub async fn fetch(http: &Http, workspace: Uuid, item: &Item, format: Option<&st
         parts: Vec<Encoded>,
     }
 
-    let mut request = Request::post(Post::GetDefinition { workspace, item: item.id });
+    let mut request = Request::of(NonGet::GetDefinition { workspace, item: item.id });
     if let Some(format) = format {
         request =
             request.query("format", FORMATS.iter().find(|known| known.eq_ignore_ascii_case(format)).unwrap_or(&format));
@@ -78,7 +90,7 @@ pub async fn fetch_all(http: &Http, workspace: Uuid) -> Result<HashMap<Uuid, Vec
         root_path: String,
     }
 
-    let reply: Reply = http.complete(&Request::post(Post::ExportDefinitions { workspace })).await?.json()?;
+    let reply: Reply = http.complete(&Request::of(NonGet::ExportDefinitions { workspace })).await?.json()?;
     let roots: HashMap<_, _> =
         reply.item_definitions_index.iter().map(|root| (root.root_path.trim_matches('/'), root.id)).collect();
     let mut all = HashMap::<Uuid, Vec<Part>>::new();
@@ -94,7 +106,9 @@ pub async fn fetch_all(http: &Http, workspace: Uuid) -> Result<HashMap<Uuid, Vec
 }
 
 fn advise(error: Error, item: &Item) -> Error {
-    if error.has_code("OperationNotSupportedForItem") {
+    if error.has_code("OperationNotSupportedForItem") && !NO_DEFINITION.contains(&&*item.kind) {
+        error.hint("Fabric gives none for an item with an encrypting sensitivity label, nor for a default model.")
+    } else if error.has_code("OperationNotSupportedForItem") {
         error.hint(format!(
             "A {} has no definition. For SQL objects, use fabric_sql_catalog and fabric_describe_table.",
             item.kind

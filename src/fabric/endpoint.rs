@@ -1,5 +1,7 @@
 //! Finds the SQL server and database behind an item.
 
+use std::time::Instant;
+
 use futures_util::future::join_all;
 use serde_json::Value;
 
@@ -59,7 +61,8 @@ impl Names {
         kinds: &[&str],
         likely: impl Fn(&Item),
     ) -> Result<Item> {
-        let all = self.collection(workspace.id, "items");
+        let began = Instant::now();
+        drop(self.collection(workspace.id, "items"));
         let usual = COLLECTIONS[..if kinds.len() == 1 { COLLECTIONS.len() } else { USUAL }]
             .iter()
             .filter(|(kind, _)| kinds.contains(kind));
@@ -68,15 +71,9 @@ impl Names {
         if let [item] = matching(wanted, usual.iter().copied())[..] {
             likely(item);
         }
-        let all = all.await?;
-        let mut item = self.pick(workspace, &all, wanted, kinds)?;
-        if item.kind == "SQLEndpoint" {
-            let is_parent = |other: &&Item| {
-                other.name == item.name && other.kind != "KQLDatabase" && collection_of(other).is_some()
-            };
-            item = all.iter().find(is_parent).unwrap_or(item);
-        }
-        if let Some(known) = usual.iter().find(|known| known.id == item.id) {
+        let pick = |all: &[Item]| Ok(parent_or_self(self.pick(workspace, all, wanted, kinds)?, all).clone());
+        let item = &self.look_up(workspace.id, "items", began, pick).await?;
+        if let Some(known) = usual.iter().find(|known| known.id == item.id && known.name == item.name) {
             return Ok((*known).clone());
         }
         let Some(collection) = collection_of(item) else {
@@ -85,9 +82,23 @@ impl Names {
             }
             return Ok(Item { properties: self.lone_endpoint(workspace.id, item.id).await?, ..item.clone() });
         };
-        let typed = self.collection(workspace.id, collection).await?;
-        self.pick(workspace, &typed, &item.id.to_string(), &[]).cloned()
+        let same = |typed: &[Item]| self.pick(workspace, typed, &item.id.to_string(), &[]).cloned();
+        let typed = self.look_up(workspace.id, collection, began, same).await?;
+        Ok(Item { properties: typed.properties, ..item.clone() })
     }
+}
+
+/// An SQL endpoint stands for its parent, which has the same server. An SQL database has another, and another engine.
+fn parent_or_self<'a>(item: &'a Item, all: &'a [Item]) -> &'a Item {
+    if item.kind != "SQLEndpoint" {
+        return item;
+    }
+    let is_parent = |other: &&Item| {
+        other.name == item.name
+            && !matches!(&*other.kind, "KQLDatabase" | "SQLDatabase")
+            && collection_of(other).is_some()
+    };
+    all.iter().find(is_parent).unwrap_or(item)
 }
 
 fn collection_of(item: &Item) -> Option<&'static str> {

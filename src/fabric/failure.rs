@@ -7,10 +7,14 @@ use crate::config::Service;
 use crate::error::{Error, Kind};
 use crate::text::shorten;
 
+/// A 429 that no pause cures: a capacity stays overloaded for hours.
+pub const CAPACITY_OVERLOADED: &str = "CapacityLimitExceeded";
+
 #[rustfmt::skip]
 const HINTS: &[(&str, &str)] = &[
     ("RequestDeniedByInboundPolicy", "The workspace or tenant only takes requests through its private link. Use that network."),
     ("ItemHasProtectedLabel", "A sensitivity label protects the item. Only someone who may remove the label can read it."),
+    (CAPACITY_OVERLOADED, "The workspace's capacity is overloaded, and turns work away. Try later, or have an admin scale it up."),
     ("CapacityNotActive", "The workspace's capacity is paused. An admin must resume it."),
     ("WorkspaceHasNoCapacityAssigned", "The workspace needs a Fabric capacity for this."),
     ("InsufficientScopes", "The application's registration lacks a delegated permission for this call."),
@@ -18,7 +22,7 @@ const HINTS: &[(&str, &str)] = &[
 
 pub fn describe(service: Service, response: &Response) -> Error {
     let status = response.status.as_u16();
-    let body: Value = serde_json::from_slice(&response.body).unwrap_or_default();
+    let body: Value = response.json().unwrap_or_default();
     let mut error = from_body(&body);
     error.code = error.code.or(response.header("x-ms-error-code").map(str::to_owned));
     error.status = Some(status);
@@ -72,8 +76,17 @@ pub fn from_body(body: &Value) -> Error {
     Error {
         kind: Kind::Other,
         status: None,
-        message: shorten(&messages.join(" "), 2000).into_owned(),
+        message: shorten(&without_privacy_tags(&messages.join(" ")), 2000).into_owned(),
         code: code.map(|&code| code.to_owned()),
         hint: HINTS.iter().find(|(known, _)| codes.contains(known)).map(|&(_, hint)| hint.to_owned()),
     }
+}
+
+/// Power BI wraps names in these, for its own logs.
+pub fn without_privacy_tags(message: &str) -> String {
+    let mut plain = message.to_owned();
+    for tag in ["oii", "pii", "pi", "ccon"] {
+        plain = plain.replace(&format!("<{tag}>"), "").replace(&format!("</{tag}>"), "");
+    }
+    plain
 }

@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use reqwest::header::{CONTENT_LENGTH, HeaderMap, RETRY_AFTER, WWW_AUTHENTICATE};
+use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, RETRY_AFTER, WWW_AUTHENTICATE};
 use reqwest::{Method, StatusCode};
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::TaskTracker;
 use url::Url;
@@ -52,7 +53,28 @@ impl Response {
     }
 
     pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_json::from_slice(&self.body).map_err(unreadable)
+        serde_json::from_slice(self.json_text()).map_err(unreadable)
+    }
+
+    /// Power BI puts a byte order mark before its JSON.
+    pub fn json_text(&self) -> &[u8] {
+        self.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.body)
+    }
+
+    /// A hosted MCP server's answer: plain JSON, or the event that holds it. Null if the events end without one.
+    pub fn rpc_answer(&self) -> Result<Value> {
+        if !self.header(CONTENT_TYPE).is_some_and(|kind| kind.starts_with("text/event-stream")) {
+            return self.json();
+        }
+        for event in String::from_utf8_lossy(self.json_text()).replace("\r\n", "\n").split("\n\n") {
+            let data: Vec<_> = event.lines().filter_map(|line| line.strip_prefix("data:")).collect();
+            if let Ok(message) = serde_json::from_str::<Value>(&data.join("\n"))
+                && message.get("method").is_none()
+            {
+                return Ok(message);
+            }
+        }
+        Ok(Value::Null)
     }
 }
 
@@ -154,8 +176,9 @@ impl Http {
     ) -> Result<T> {
         let (mut faults, mut renewed, mut throttled) = (0, false, None);
         self.prepare_origin(request.audience, request.origin(&self.hosts));
+        let route = request.route();
         loop {
-            self.quotas.take_turn(request.quota()).await;
+            self.quotas.take_turn(&route).await;
             let token = self.auth.token(request.audience).await?;
             let refusal = match self.exchange(request, &token).await {
                 Ok(incoming) if incoming.response.status().is_success() => match read(incoming).await {
@@ -167,12 +190,16 @@ impl Http {
             };
             let error = match refusal {
                 Ok(response) if response.status == StatusCode::TOO_MANY_REQUESTS => {
+                    let error = failure::describe(request.service, &response);
+                    if error.has_code(failure::CAPACITY_OVERLOADED) {
+                        return Err(error);
+                    }
                     let pause = response.retry_after().unwrap_or(UNSTATED_THROTTLE).max(FIRST_PAUSE);
                     if throttled.get_or_insert_with(Instant::now).elapsed() + pause > LONGEST_THROTTLE {
                         let hint = format!("It asks for a pause of {} seconds. Try again then.", pause.as_secs());
-                        return Err(failure::describe(request.service, &response).hint(hint));
+                        return Err(error.hint(hint));
                     }
-                    self.quotas.block(request.quota(), pause);
+                    self.quotas.block(&route, pause);
                     continue;
                 }
                 Ok(response) if response.status == StatusCode::UNAUTHORIZED && !renewed => {
@@ -191,7 +218,10 @@ impl Http {
                 }
                 Err(error) => error,
             };
-            if error.kind != Kind::Transient || faults == RETRIES || !request.repeatable {
+            if error.kind == Kind::Transient && !request.repeatable {
+                return Err(error.hint("It may have reached the service, so it was not sent again."));
+            }
+            if error.kind != Kind::Transient || faults == RETRIES {
                 return Err(error);
             }
             sleep(FIRST_PAUSE * 3_u32.pow(faults)).await;

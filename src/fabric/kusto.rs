@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::http::Http;
 use super::model::Item;
-use super::request::{Post, Request};
+use super::request::{NonGet, Request};
 use crate::config::{KustoHost, Settings};
 use crate::error::{Error, Kind, Result};
 use crate::kql::{self, ReadOnlyKql, frames};
@@ -50,7 +50,7 @@ impl<'a> Kusto<'a> {
             None => (json!({"notruncation": true}), LONGEST_QUERY.as_secs()),
         };
         options["servertimeout"] = format!("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60).into();
-        let request = Request::post(Post::Kql { host: &self.host, database: self.database, query, options })
+        let request = Request::of(NonGet::Kql { host: &self.host, database: self.database, query, options })
             .patient(self.timeout + GRACE);
         progress::report(format!("Running the query on {}", self.database));
         if query.is_command() {

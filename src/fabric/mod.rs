@@ -22,10 +22,10 @@ pub mod relations;
 mod request;
 
 pub use endpoint::sql_kinds;
-pub use failure::from_body as error_from_body;
+pub use failure::{from_body as error_from_body, without_privacy_tags};
 pub use http::Http;
-pub use model::{Item, Workspace};
+pub use model::{Item, Workspace, WorkspaceKind};
 pub use names::{Names, matching};
 pub use paging::Progress;
 pub use quota::scan;
-pub use request::{Post, Request};
+pub use request::{NonGet, Request};

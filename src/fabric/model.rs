@@ -15,16 +15,38 @@ pub struct Workspace {
     pub id: Uuid,
     #[serde(rename = "displayName", default, deserialize_with = "or_default")]
     pub name: String,
-    #[serde(rename = "type")]
-    pub kind: Option<String>,
+    #[serde(rename = "type", default, deserialize_with = "or_default")]
+    pub kind: WorkspaceKind,
     pub description: Option<String>,
     pub capacity_id: Option<String>,
 }
 
-#[derive(Debug, Clone, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Deserialize, strum::Display)]
+pub enum WorkspaceKind {
+    #[default]
+    Workspace,
+    /// My workspace.
+    Personal,
+    /// The user has no role in it, and knows only its id.
+    #[serde(skip)]
+    Unlisted,
+    #[serde(untagged)]
+    #[strum(to_string = "{0}")]
+    Other(String),
+}
+
+impl Workspace {
+    pub fn unlisted(id: Uuid) -> Self {
+        Self { id, name: id.to_string(), kind: WorkspaceKind::Unlisted, description: None, capacity_id: None }
+    }
+}
+
+#[derive(Debug, Clone, Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Item {
     pub id: Uuid,
+    #[serde(default, deserialize_with = "or_default")]
+    pub workspace_id: Uuid,
     #[serde(rename = "displayName", default, deserialize_with = "or_default")]
     pub name: String,
     /// Text, because the list of types keeps growing.

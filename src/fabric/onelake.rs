@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::Value;
 use uuid::Uuid;
 
-use super::http::Http;
+use super::http::{Http, Incoming};
 use super::paging::Progress;
 use super::request::Request;
 use crate::config::Service;
@@ -100,6 +100,18 @@ impl LakePath {
 
     pub async fn read(&self) -> Result<Bytes> {
         Ok(self.send(&self.request()).await?.body.into())
+    }
+
+    /// At most `bytes`, of a file whose size is not known.
+    pub async fn read_start(&self, bytes: u64) -> Result<Bytes> {
+        match self.send(&self.request().header("Range", format!("bytes=0-{}", bytes - 1))).await {
+            Err(error) if error.status == Some(416) => Ok(Bytes::new()),
+            response => Ok(response?.body.into()),
+        }
+    }
+
+    pub async fn stream(&self) -> Result<Incoming> {
+        self.http.stream(&self.request()).await
     }
 
     /// Every range comes from the version of the file that `facts` saw.

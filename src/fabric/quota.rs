@@ -1,4 +1,4 @@
-//! Keeps within Fabric's rate limits: everyone waits out a 429, and scans stop short of causing one.
+//! Keeps within Fabric's rate limits: a route waits out its 429, and scans stop short of causing one.
 
 use std::collections::{HashMap, VecDeque};
 use std::sync::Mutex;
@@ -23,47 +23,60 @@ pub enum Quota {
     Other(Service),
 }
 
-#[derive(Default)]
-struct Usage {
-    /// The latest calls, oldest first.
-    calls: VecDeque<Instant>,
-    blocked_until: Option<Instant>,
+/// A single route can have a limit of its own, well below its quota's.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Route {
+    pub quota: Quota,
+    pub path: String,
 }
 
 #[derive(Default)]
-pub struct Quotas(Mutex<HashMap<Quota, Usage>>);
+struct Usage {
+    /// The latest calls, oldest first.
+    calls: HashMap<Quota, VecDeque<Instant>>,
+    blocked_until: HashMap<Route, Instant>,
+}
+
+#[derive(Default)]
+pub struct Quotas(Mutex<Usage>);
 
 impl Quotas {
-    pub fn block(&self, quota: Quota, pause: Duration) {
-        let mut all = lock(&self.0);
-        let blocked = &mut all.entry(quota).or_default().blocked_until;
-        *blocked = (*blocked).max(Some(Instant::now() + pause));
+    pub fn block(&self, route: &Route, pause: Duration) {
+        let now = Instant::now();
+        let mut usage = lock(&self.0);
+        usage.blocked_until.retain(|_, until| *until > now);
+        let until = usage.blocked_until.entry(route.clone()).or_insert(now);
+        *until = (*until).max(now + pause);
     }
 
     /// Waits until a call may go, and counts it.
-    pub async fn take_turn(&self, quota: Quota) {
+    pub async fn take_turn(&self, route: &Route) {
         let paced = SCANNING.try_with(|()| ()).is_ok()
-            && !matches!(quota, Quota::Other(Service::OneLakeFiles | Service::OneLakeTables));
-        while let Some((until, why)) = self.try_turn(quota, paced) {
+            && !matches!(route.quota, Quota::Other(Service::OneLakeFiles | Service::OneLakeTables));
+        while let Some((until, why)) = self.try_turn(route, paced) {
             progress::report(format!("{why}; waiting {} s", (until - Instant::now()).as_secs() + 1));
             sleep_until(until).await;
         }
     }
 
-    fn try_turn(&self, quota: Quota, paced: bool) -> Option<(Instant, &'static str)> {
-        let (mut all, now) = (lock(&self.0), Instant::now());
-        let usage = all.entry(quota).or_default();
-        let blocked = usage.blocked_until.map(|until| (until, "The service is throttling"));
-        let full = usage.calls.front().filter(|_| paced && usage.calls.len() == SCAN_SHARE);
-        let full = full.map(|oldest| (*oldest + WINDOW, "The scan is keeping within the rate limit"));
-        let wait = blocked.into_iter().chain(full).find(|(until, _)| *until > now);
-        if wait.is_none() {
-            usage.calls.push_back(now);
-            if usage.calls.len() > SCAN_SHARE {
-                usage.calls.pop_front();
-            }
+    fn try_turn(&self, route: &Route, paced: bool) -> Option<(Instant, &'static str)> {
+        let now = Instant::now();
+        let mut usage = lock(&self.0);
+        if let Some(&until) = usage.blocked_until.get(route)
+            && until > now
+        {
+            return Some((until, "The service is throttling"));
         }
-        wait
+        let calls = usage.calls.entry(route.quota).or_default();
+        if calls.len() == SCAN_SHARE {
+            let free_at = calls[0] + WINDOW;
+            if paced && free_at > now {
+                return Some((free_at, "The scan is keeping within the rate limit"));
+            }
+            calls.pop_front();
+        }
+        calls.push_back(now);
+        None
     }
 }
 
@@ -97,7 +110,7 @@ mod tests {
     async fn a_scan_stays_inside_the_limit_and_a_question_does_not_wait_for_it() {
         let (quotas, began) = (Quotas::default(), Instant::now());
         let call = |_| async {
-            quotas.take_turn(Quota::Platform).await;
+            quotas.take_turn(&Route { quota: Quota::Platform, path: String::new() }).await;
             Instant::now()
         };
         let question = async {

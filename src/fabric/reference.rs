@@ -23,10 +23,28 @@ impl<'a> Reference<'a> {
         }
     }
 
-    /// `…/groups/<workspace>/<kind>/<item>/…`, where the workspace can be `me`.
+    pub fn workspace_id(&self) -> Option<Uuid> {
+        match *self {
+            Self::Id(id) => Some(id),
+            Self::Link { workspace, .. } => workspace,
+            Self::Name(_) => None,
+        }
+    }
+
+    pub fn item_id(&self) -> Option<Uuid> {
+        match *self {
+            Self::Id(id) => Some(id),
+            Self::Link { item, .. } => item,
+            Self::Name(_) => None,
+        }
+    }
+
+    /// `…/groups/<workspace>/<kind>/<item>/…`, where the workspace can be `me`. The OneLake catalog and the data hub
+    /// say `details` for `groups`.
     fn link(text: &str) -> Option<Self> {
         let url = Url::parse(text).ok().filter(|url| url.scheme() == "https")?;
-        let mut segments = url.path_segments()?.skip_while(|segment| !matches!(*segment, "groups" | "workspaces"));
+        let leads_to_ids = |segment: &&str| matches!(*segment, "groups" | "workspaces" | "details");
+        let mut segments = url.path_segments()?.skip_while(|segment| !leads_to_ids(segment));
         let workspace = Uuid::parse_str(segments.nth(1)?).ok();
         Some(Self::Link { workspace, item: segments.find_map(|segment| Uuid::parse_str(segment).ok()) })
     }

@@ -11,19 +11,11 @@ use crate::error::Result;
 #[derive(Deserialize)]
 pub struct Relations {
     #[serde(default, deserialize_with = "or_default")]
-    pub items: Vec<Related>,
+    pub items: Vec<Item>,
     #[serde(default, deserialize_with = "or_default")]
     pub relations: Vec<Relation>,
     #[serde(default, deserialize_with = "or_default")]
     pub workspaces: Vec<Workspace>,
-}
-
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Related {
-    #[serde(flatten)]
-    pub item: Item,
-    pub workspace_id: Uuid,
 }
 
 #[derive(Deserialize)]

@@ -8,12 +8,16 @@ use serde_json::{Value, json};
 use url::Url;
 use uuid::Uuid;
 
+use super::model::{Workspace, WorkspaceKind};
+use super::quota::{Quota, Route};
 use crate::config::{AgentAddress, Audience, Hosts, KustoHost, Service};
 use crate::kql::ReadOnlyKql;
 
 const USUAL_TIMEOUT: Duration = Duration::from_secs(120);
 
-pub enum Post<'a> {
+/// Every request other than GET and HEAD.
+#[cfg_attr(test, derive(strum::EnumDiscriminants), strum_discriminants(derive(strum::EnumIter)))]
+pub enum NonGet<'a> {
     GetDefinition {
         workspace: Uuid,
         item: Uuid,
@@ -52,11 +56,25 @@ pub enum Post<'a> {
         agent: &'a AgentAddress,
         message: Value,
     },
-    /// `path` lies under the agent's own Assistants URL.
-    AgentConversation {
+    CreateAssistant {
         agent: &'a AgentAddress,
-        path: &'a [&'a str],
-        body: Value,
+    },
+    CreateThread {
+        agent: &'a AgentAddress,
+    },
+    AddQuestion {
+        agent: &'a AgentAddress,
+        thread: &'a str,
+        question: &'a str,
+    },
+    RunThread {
+        agent: &'a AgentAddress,
+        thread: &'a str,
+        assistant: &'a str,
+    },
+    DeleteThread {
+        agent: &'a AgentAddress,
+        thread: &'a str,
     },
 }
 
@@ -102,33 +120,44 @@ impl Request {
         Self::get(Service::PowerBi, &format!("v1.0/myorg/{path}"))
     }
 
+    /// Power BI has no group for My workspace, nor for someone who was given only the item.
+    pub fn in_group(workspace: &Workspace, path: &str) -> Self {
+        match workspace.kind {
+            WorkspaceKind::Personal | WorkspaceKind::Unlisted => Self::power_bi(path),
+            _ => Self::power_bi(&format!("groups/{}/{path}", workspace.id)),
+        }
+    }
+
     pub fn head(self) -> Self {
         Self { method: Method::HEAD, ..self }
     }
 
-    pub fn post(post: Post) -> Self {
+    pub fn of(non_get: NonGet) -> Self {
+        let converse = |agent, path: &[&str]| Self::conversation(agent, path).only_once();
         let under = |workspace: Uuid, path: &str| Self::fabric(&format!("workspaces/{workspace}/{path}"));
-        let (request, body) = match post {
-            Post::GetDefinition { workspace, item } => (under(workspace, &format!("items/{item}/getDefinition")), None),
-            Post::ExportDefinitions { workspace } => {
+        let (request, body) = match non_get {
+            NonGet::GetDefinition { workspace, item } => {
+                (under(workspace, &format!("items/{item}/getDefinition")), None)
+            }
+            NonGet::ExportDefinitions { workspace } => {
                 (under(workspace, "items/bulkExportDefinitions").query("beta", "true"), Some(json!({"mode": "All"})))
             }
-            Post::SearchCatalog { search } => (Self::fabric("catalog/search"), Some(search)),
-            Post::ActivityRuns { workspace, run, filter } => {
+            NonGet::SearchCatalog { search } => (Self::fabric("catalog/search"), Some(search)),
+            NonGet::ActivityRuns { workspace, run, filter } => {
                 (under(workspace, &format!("datapipelines/pipelineruns/{run}/queryactivityruns")), Some(filter))
             }
-            Post::MirroringStatus { workspace, item } => {
+            NonGet::MirroringStatus { workspace, item } => {
                 (under(workspace, &format!("mirroredDatabases/{item}/getMirroringStatus")), None)
             }
-            Post::TablesMirroringStatus { workspace, item } => {
+            NonGet::TablesMirroringStatus { workspace, item } => {
                 (under(workspace, &format!("mirroredDatabases/{item}/getTablesMirroringStatus")), None)
             }
             // The route without a workspace also serves someone who has only the model.
-            Post::Dax { model, query } => {
+            NonGet::Dax { model, query } => {
                 let body = json!({"queries": [{"query": query}], "serializerSettings": {"includeNulls": true}});
                 (Self::power_bi(&format!("datasets/{model}/executeQueries")), Some(body))
             }
-            Post::Kql { host, database, query, mut options } => {
+            NonGet::Kql { host, database, query, mut options } => {
                 options["request_readonly"] = true.into();
                 options["request_readonly_hardline"] = true.into();
                 let request =
@@ -137,20 +166,29 @@ impl Request {
                 let body = json!({"db": database, "csl": query.text(), "properties": {"Options": options}});
                 (Self { origin: Some(host.url().clone()), ..request }, Some(body))
             }
-            Post::AgentMcp { agent, message } => {
+            NonGet::AgentMcp { agent, message } => {
                 let request =
                     Self::fabric(&format!("mcp/workspaces/{}/dataagents/{}/agent", agent.workspace, agent.id));
                 (request.for_agent(agent).header("Accept", "application/json, text/event-stream"), Some(message))
             }
-            Post::AgentConversation { agent, path, body } => {
-                (Self { repeatable: false, ..Self::conversation(agent, path) }, Some(body))
+            NonGet::CreateAssistant { agent } => (converse(agent, &["assistants"]), Some(json!({"model": "unused"}))),
+            NonGet::CreateThread { agent } => (converse(agent, &["threads"]), Some(json!({}))),
+            NonGet::AddQuestion { agent, thread, question } => {
+                (converse(agent, &["threads", thread, "messages"]), Some(json!({"role": "user", "content": question})))
+            }
+            NonGet::RunThread { agent, thread, assistant } => {
+                (converse(agent, &["threads", thread, "runs"]), Some(json!({"assistant_id": assistant})))
+            }
+            NonGet::DeleteThread { agent, thread } => {
+                return Self { method: Method::DELETE, ..Self::conversation(agent, &["threads", thread]) };
             }
         };
         Self { method: Method::POST, body, ..request }
     }
 
-    pub fn delete_agent_thread(agent: &AgentAddress, thread: &str) -> Self {
-        Self { method: Method::DELETE, ..Self::conversation(agent, &["threads", thread]) }
+    /// It is not sent again after a fault that leaves its fate unknown.
+    pub fn only_once(self) -> Self {
+        Self { repeatable: false, ..self }
     }
 
     pub fn conversation(agent: &AgentAddress, path: &[&str]) -> Self {
@@ -209,8 +247,22 @@ impl Request {
         url
     }
 
-    pub(super) fn quota(&self) -> super::quota::Quota {
-        use super::quota::Quota;
+    pub(super) fn route(&self) -> Route {
+        let path = match self.service {
+            Service::Fabric | Service::PowerBi => self.template(),
+            // OneLake's paths are the user's own, and it throttles them all together.
+            _ => String::new(),
+        };
+        Route { quota: self.quota(), path }
+    }
+
+    /// The path, with a star for each id.
+    fn template(&self) -> String {
+        let starred = self.segments.iter().map(|segment| if Uuid::parse_str(segment).is_ok() { "*" } else { segment });
+        starred.collect::<Vec<_>>().join("/")
+    }
+
+    fn quota(&self) -> Quota {
         match self.service {
             Service::Fabric if self.segments.iter().any(|segment| segment == "operations") => Quota::Operations,
             Service::Fabric if self.segments.iter().any(|segment| segment == "jobs") => Quota::Jobs,
@@ -224,4 +276,47 @@ fn encode(text: &str) -> String {
     const RESERVED: &percent_encoding::AsciiSet =
         &percent_encoding::NON_ALPHANUMERIC.remove(b'-').remove(b'_').remove(b'.').remove(b'~');
     percent_encoding::utf8_percent_encode(text, RESERVED).to_string()
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use strum::IntoEnumIterator;
+
+    use super::*;
+    use crate::config::{Settings, Sources};
+
+    #[test]
+    fn the_pinned_list_has_every_request_that_is_no_get() {
+        use NonGetDiscriminants as Variant;
+
+        let settings = Settings::new(&Sources::default()).unwrap();
+        let (workspace, item) = (Uuid::nil(), Uuid::nil());
+        let agent = &settings.agent.address(workspace, item);
+        let host = &settings.hosts.check_kusto("https://a.kusto.fabric.microsoft.com").unwrap();
+        let kql = ["T", ".show tables"].map(|text| crate::kql::check(text).unwrap());
+        let thread = &item.to_string();
+        let examples = |variant| match variant {
+            Variant::GetDefinition => vec![NonGet::GetDefinition { workspace, item }],
+            Variant::ExportDefinitions => vec![NonGet::ExportDefinitions { workspace }],
+            Variant::SearchCatalog => vec![NonGet::SearchCatalog { search: json!({}) }],
+            Variant::ActivityRuns => vec![NonGet::ActivityRuns { workspace, run: item, filter: json!({}) }],
+            Variant::MirroringStatus => vec![NonGet::MirroringStatus { workspace, item }],
+            Variant::TablesMirroringStatus => vec![NonGet::TablesMirroringStatus { workspace, item }],
+            Variant::Dax => vec![NonGet::Dax { model: item, query: "" }],
+            Variant::Kql => {
+                kql.iter().map(|query| NonGet::Kql { host, database: "", query, options: json!({}) }).collect()
+            }
+            Variant::AgentMcp => vec![NonGet::AgentMcp { agent, message: json!({}) }],
+            Variant::CreateAssistant => vec![NonGet::CreateAssistant { agent }],
+            Variant::CreateThread => vec![NonGet::CreateThread { agent }],
+            Variant::AddQuestion => vec![NonGet::AddQuestion { agent, thread, question: "" }],
+            Variant::RunThread => vec![NonGet::RunThread { agent, thread, assistant: "" }],
+            Variant::DeleteThread => vec![NonGet::DeleteThread { agent, thread }],
+        };
+        let requests = Variant::iter().flat_map(examples).map(Request::of);
+        let lines: BTreeSet<_> = requests.map(|it| format!("{} /{}", it.method, it.template())).collect();
+        assert_eq!(Vec::from_iter(lines), Vec::from_iter(include_str!("../../tests/it/requests.txt").lines()));
+    }
 }

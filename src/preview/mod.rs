@@ -11,7 +11,7 @@ use std::io::Read;
 
 pub use delimited::read as read_delimited;
 pub use json::read as read_json;
-pub use parquet_file::row_count as parquet_row_count;
+pub use parquet_file::{first_text as parquet_first_text, row_count as parquet_row_count};
 
 use crate::error::{Error, Result};
 use crate::fabric::onelake::{FileFacts, LakePath};

@@ -139,6 +139,35 @@ pub async fn row_count(path: &LakePath, facts: FileFacts) -> Result<u64> {
         .await
 }
 
+/// The first value in a column of text that is not null. No other column is fetched.
+pub async fn first_text(path: &LakePath, facts: FileFacts, column: &'static str) -> Result<Option<String>> {
+    with_footer(path, facts, move |remote, file| {
+        let leaves = file.metadata().file_metadata().schema_descr().columns();
+        let Some(leaf) = leaves.iter().position(|leaf| leaf.path().string() == column) else { return Ok(None) };
+        for index in 0..file.num_row_groups() {
+            let group = file.get_row_group(index).map_err(unreadable)?;
+            let (start, length) = group.metadata().column(leaf).byte_range();
+            remote.bytes(start, length.saturating_add(LONGEST_HEADER)).map_err(unreadable)?;
+            let ColumnReader::ByteArrayColumnReader(mut reader) = group.get_column_reader(leaf).map_err(unreadable)?
+            else {
+                return Ok(None);
+            };
+            let mut values = Vec::new();
+            while values.is_empty() {
+                let read = reader.read_records(8192, Some(&mut Vec::new()), Some(&mut Vec::new()), &mut values);
+                if read.map_err(unreadable)?.0 == 0 {
+                    break;
+                }
+            }
+            if let Some(value) = values.first() {
+                return Ok(Some(value.as_utf8().map_err(unreadable)?.to_owned()));
+            }
+        }
+        Ok(None)
+    })
+    .await
+}
+
 async fn with_footer<T: Send + 'static>(
     path: &LakePath,
     facts: FileFacts,

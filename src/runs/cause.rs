@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::{Run, error_text, spark, text};
 use crate::error::Result;
-use crate::fabric::{Http, Item, Post, Progress, Request};
+use crate::fabric::{Http, Item, NonGet, Progress, Request};
 use crate::mask::mask;
 
 const DEEPEST: usize = 8;
@@ -16,10 +16,14 @@ const FOLLOWED_AT_EACH_LEVEL: usize = 3;
 /// These fail only because something inside them did.
 const CONTAINERS: &[&str] = &["ForEach", "IfCondition", "Until", "Switch"];
 
+#[derive(Default)]
 pub struct Cause {
     /// From the item down to the activity.
     pub path: String,
+    /// As the service gives it.
     pub error: String,
+    /// The last exception in the driver's log.
+    pub likely: Option<String>,
     /// The end of a traceback or log, or why it is missing.
     pub detail: Option<String>,
 }
@@ -28,7 +32,7 @@ pub async fn causes(http: &Http, workspace: Uuid, item: &Item, run: &Run) -> Vec
     let stated = Cause {
         path: item.name.clone(),
         error: run.error.clone().unwrap_or("No reason was recorded.".into()),
-        detail: None,
+        ..Cause::default()
     };
     match (&*item.kind, run.id.parse()) {
         ("DataPipeline", Ok(id)) => {
@@ -38,13 +42,10 @@ pub async fn causes(http: &Http, workspace: Uuid, item: &Item, run: &Run) -> Vec
             let filter = json!({"filters": [], "orderBy": order, "lastUpdatedAfter": after.format("%FT%TZ").to_string(), "lastUpdatedBefore": before.format("%FT%TZ").to_string()});
             in_pipeline(http, workspace, id, &filter, stated, DEEPEST).await
         }
-        ("Notebook" | "SparkJobDefinition", _) => {
-            let detail = spark::failure_in_log(http, workspace, item, &run.id).await;
-            let exception = detail.as_deref().ok().and_then(spark::exception);
-            vec![Cause {
-                error: exception.map_or(stated.error, str::to_owned),
-                detail: Some(detail.unwrap_or_else(|error| format!("The driver log cannot be read: {error}"))),
-                ..stated
+        ("Notebook" | "SparkJobDefinition" | "Lakehouse", _) => {
+            vec![match spark::failure_in_log(http, workspace, item, &run.id).await {
+                Ok(end) => Cause { likely: end.exception, detail: Some(end.lines), ..stated },
+                Err(error) => Cause { detail: Some(format!("The driver log cannot be read: {error}")), ..stated },
             }]
         }
         _ => vec![stated],
@@ -61,12 +62,13 @@ fn in_pipeline<'a>(
     depth: usize,
 ) -> BoxFuture<'a, Vec<Cause>> {
     Box::pin(async move {
-        let all = match activities(http, workspace, run, filter).await {
-            Ok(all) => all,
-            Err(error) => {
-                return vec![Cause { detail: Some(format!("Its activities cannot be read: {error}")), ..stated }];
-            }
-        };
+        let mut all = Vec::new();
+        let unread = read_activities(http, workspace, run, filter, &mut all).await.err();
+        if let Some(error) = &unread
+            && all.is_empty()
+        {
+            return vec![Cause { detail: Some(format!("Its activities cannot be read: {error}")), ..stated }];
+        }
         let attempt = |activity: &Value| activity["retryAttempt"].as_u64().unwrap_or(0);
         let retried = |failed: &Value| {
             all.iter().any(|other| {
@@ -90,10 +92,16 @@ fn in_pipeline<'a>(
             causes.push(Cause {
                 path: stated.path.clone(),
                 error: format!("{more} later activity runs failed too."),
-                detail: None,
+                ..Cause::default()
             });
         }
-        if causes.is_empty() { vec![stated] } else { causes }
+        if let Some(error) = unread {
+            let detail = format!("Only its last {} activity runs could be read: {error}", all.len());
+            causes.push(Cause { detail: Some(detail), ..stated });
+        } else if causes.is_empty() {
+            causes.push(stated);
+        }
+        causes
     })
 }
 
@@ -110,7 +118,7 @@ async fn in_activity(
         text(&activity["activityName"]).unwrap_or_default(),
         text(&activity["activityType"]).unwrap_or_default()
     );
-    let stated = Cause { path, error: error_text([&activity["error"]]).unwrap_or_default(), detail: None };
+    let stated = Cause { path, error: error_text([&activity["error"]]).unwrap_or_default(), ..Cause::default() };
     let (output, id) =
         (&activity["output"], |value: &Value| value.as_str()?.parse::<Uuid>().ok().filter(|id| !id.is_nil()));
     if let Some(child) = id(&output["pipelineRunId"]).filter(|_| depth > 0) {
@@ -135,14 +143,17 @@ async fn in_activity(
     }]
 }
 
-/// The reply is a page or, by some accounts, a bare array.
-async fn activities(http: &Http, workspace: Uuid, run: Uuid, filter: &Value) -> Result<Vec<Value>> {
-    let first = Request::post(Post::ActivityRuns { workspace, run, filter: filter.clone() });
-    let (mut all, mut pages, mut request) = (Vec::new(), Progress::default(), first.clone());
+/// The reply is a page or, by some accounts, a bare array. `all` keeps the pages before a failure.
+async fn read_activities(http: &Http, workspace: Uuid, run: Uuid, filter: &Value, all: &mut Vec<Value>) -> Result<()> {
+    let mut request = Request::of(NonGet::ActivityRuns { workspace, run, filter: filter.clone() });
+    let mut pages = Progress::default();
     loop {
         let page: Value = http.json(&request).await?;
         all.extend(page.get("value").unwrap_or(&page).as_array().into_iter().flatten().cloned());
-        let Some(token) = pages.next(text(&page["continuationToken"]))? else { return Ok(all) };
-        request = first.clone().query("continuationToken", &token);
+        let Some(token) = pages.next(text(&page["continuationToken"]))? else { return Ok(()) };
+        // Clients that work against the service disagree on where the token goes, so it goes in both places.
+        let mut filter = filter.clone();
+        filter["continuationToken"] = token.clone().into();
+        request = Request::of(NonGet::ActivityRuns { workspace, run, filter }).query("continuationToken", &token);
     }
 }

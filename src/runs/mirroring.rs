@@ -5,7 +5,7 @@ use uuid::Uuid;
 
 use super::{error_text, text, time_cell, utc};
 use crate::error::Result;
-use crate::fabric::{Http, Post, Request};
+use crate::fabric::{Http, NonGet, Request};
 use crate::reply::Reply;
 use crate::row;
 use crate::table::Table;
@@ -19,8 +19,8 @@ pub async fn state(
     keeps: impl Fn(&str, &str) -> bool,
 ) -> Result<Reply> {
     let (whole, each) = (
-        Request::post(Post::MirroringStatus { workspace, item }),
-        Request::post(Post::TablesMirroringStatus { workspace, item }),
+        Request::of(NonGet::MirroringStatus { workspace, item }),
+        Request::of(NonGet::TablesMirroringStatus { workspace, item }),
     );
     let (whole, mut tables): (Value, Vec<Value>) = tokio::try_join!(http.json(&whole), http.list(&each))?;
     let name = |table: &Value| {

@@ -2,15 +2,16 @@
 
 mod cause;
 pub mod mirroring;
+mod schedule;
 mod spark;
 
 pub use cause::{Cause, causes};
 use chrono::{DateTime, NaiveDateTime, Utc};
+pub use schedule::schedule;
 use serde_json::Value;
-use uuid::Uuid;
 
 use crate::error::Result;
-use crate::fabric::{Http, Item, Request};
+use crate::fabric::{Http, Item, Request, Workspace, without_privacy_tags};
 use crate::mask::mask;
 use crate::table::Cell;
 
@@ -18,11 +19,16 @@ use crate::table::Cell;
 pub const KINDS: &[(&str, &str)] = &[
     ("DataPipeline", "Pipeline"),
     ("Notebook", "RunNotebook"),
-    ("Dataflow", "Refresh"),
+    ("Dataflow", "Execute"),
     ("CopyJob", "Execute"),
     ("SparkJobDefinition", "sparkjob"),
+    ("Lakehouse", "TableMaintenance"),
     ("SemanticModel", ""),
 ];
+
+/// Fabric lists these among an item's jobs, but they are someone at work on it, or its own housekeeping.
+const NOT_RUNS: &[&str] =
+    &["RunNotebookInteractive", "Publish", "LivySession", "LakehouseOperation", "SparkSecurityControl"];
 
 pub struct Run {
     pub id: String,
@@ -31,7 +37,7 @@ pub struct Run {
     pub start: Option<DateTime<Utc>>,
     pub end: Option<DateTime<Utc>>,
     pub error: Option<String>,
-    job_type: Option<String>,
+    pub job_type: Option<String>,
 }
 
 /// The services give UTC, with or without saying so.
@@ -78,10 +84,7 @@ fn innermost(error: &Value, said: &mut Vec<String>) {
 fn error_text<'a>(errors: impl IntoIterator<Item = &'a Value>) -> Option<String> {
     let mut said = Vec::new();
     errors.into_iter().for_each(|error| innermost(error, &mut said));
-    (!said.is_empty()).then(|| {
-        mask(&said.join(": ").replace("<oii>", "").replace("</oii>", "").replace("<pii>", "").replace("</pii>", ""))
-            .into_owned()
-    })
+    (!said.is_empty()).then(|| mask(&without_privacy_tags(&said.join(": "))).into_owned())
 }
 
 impl Run {
@@ -118,6 +121,11 @@ impl Run {
         self.status == "Failed"
     }
 
+    /// Whether it says how the item is doing. A duplicate that was dropped does not.
+    pub fn is_a_run(&self) -> bool {
+        self.status != "Deduped" && self.job_type.as_deref().is_none_or(|job| !NOT_RUNS.contains(&job))
+    }
+
     pub fn seconds(&self) -> Option<i64> {
         Some((self.end? - self.start?).num_seconds())
     }
@@ -136,51 +144,43 @@ impl Run {
 }
 
 /// Newest first. One that has not started is the newest.
-pub async fn history(http: &Http, workspace: Uuid, item: &Item) -> Result<Vec<Run>> {
+pub async fn history(http: &Http, workspace: &Workspace, item: &Item) -> Result<Vec<Run>> {
     let mut runs: Vec<_> = if item.kind == "SemanticModel" {
-        http.list::<Value>(&Request::power_bi(&format!("groups/{workspace}/datasets/{}/refreshes", item.id)))
-            .await?
-            .iter()
-            .map(Run::of_refresh)
-            .collect()
+        match http.list::<Value>(&Request::in_group(workspace, &format!("datasets/{}/refreshes", item.id))).await {
+            // A push model is never refreshed.
+            Err(error) if error.status == Some(415) => Vec::new(),
+            refreshes => refreshes?.iter().map(Run::of_refresh).collect(),
+        }
     } else {
-        http.list::<Value>(&Request::fabric(&format!("workspaces/{workspace}/items/{}/jobs/instances", item.id)))
-            .await?
-            .iter()
-            .map(Run::of_job)
-            .collect()
+        let jobs = Request::fabric(&format!("workspaces/{}/items/{}/jobs/instances", workspace.id, item.id));
+        http.list::<Value>(&jobs).await?.iter().map(Run::of_job).collect()
     };
     runs.sort_by_key(|run| std::cmp::Reverse(run.start.or(run.end).unwrap_or(DateTime::<Utc>::MAX_UTC)));
     Ok(runs)
 }
 
-/// In words, in the schedule's own time zone.
-pub async fn schedule(http: &Http, workspace: Uuid, item: &Item, runs: &[Run]) -> Result<String> {
-    let schedules: Vec<Value> = if item.kind == "SemanticModel" {
-        vec![http.json(&Request::power_bi(&format!("groups/{workspace}/datasets/{}/refreshSchedule", item.id))).await?]
-    } else {
-        let scheduled =
-            runs.iter().find(|run| run.trigger.as_deref() == Some("Scheduled")).and_then(|run| run.job_type.as_deref());
-        let job_type =
-            scheduled.or(KINDS.iter().find(|(kind, _)| *kind == item.kind).map(|(_, job)| *job)).unwrap_or("Execute");
-        http.list(
-            &Request::fabric(&format!("workspaces/{workspace}/items/{}/jobs", item.id))
-                .segments(&[job_type, "schedules"]),
-        )
-        .await?
-    };
-    let describe = |schedule: &Value| {
-        let own = schedule.get("configuration").unwrap_or(schedule);
-        let words = |value: &Value| {
-            value.as_array().map(|all| all.iter().filter_map(text).collect::<Vec<_>>().join(", ")).or(text(value))
-        };
-        let interval = own["interval"].as_u64().map(|minutes| format!("every {minutes} minutes"));
-        let monthly = own["occurrence"]
-            .is_object()
-            .then(|| format!("every {} months on {}", own["recurrence"], own["occurrence"]));
-        let when = ["weekdays", "days", "times", "localTimeZoneId"].iter().filter_map(|key| words(&own[key]));
-        let state = (schedule["enabled"] != true).then(|| "(disabled)".to_owned());
-        interval.or(monthly).or(text(&own["type"])).into_iter().chain(when).chain(state).collect::<Vec<_>>().join(" ")
-    };
-    Ok(if schedules.is_empty() { "none".into() } else { schedules.iter().map(describe).collect::<Vec<_>>().join("; ") })
+/// The run that tells how an item is doing, among `runs`, newest first. Power BI disables a schedule after several
+/// failures and records that as a refresh; the failure before it is then the news.
+pub fn latest<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Option<&'a Run> {
+    let mut runs = runs.into_iter();
+    let newest = runs.next()?;
+    if newest.status == "Disabled"
+        && let Some(before) = runs.find(|run| run.status != "Disabled")
+        && before.failed()
+    {
+        return Some(before);
+    }
+    Some(newest)
+}
+
+/// An item's runs by the work that they do. Only a lakehouse has several kinds, such as loads and maintenance.
+pub fn by_work<'a>(item: &Item, history: &'a [Run]) -> Vec<Vec<&'a Run>> {
+    let mut groups: Vec<Vec<&Run>> = Vec::new();
+    for run in history.iter().filter(|run| run.is_a_run()) {
+        match groups.iter_mut().find(|group| item.kind != "Lakehouse" || group[0].job_type == run.job_type) {
+            Some(group) => group.push(run),
+            None => groups.push(vec![run]),
+        }
+    }
+    groups
 }

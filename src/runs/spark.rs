@@ -9,12 +9,25 @@ use crate::fabric::{Http, Item, Request};
 use crate::mask::mask;
 use crate::text::shorten;
 
-const TAIL_BYTES: u64 = 256 << 10;
+const TAIL_BYTES: usize = 256 << 10;
+const LONGEST_LOG: usize = 512 << 20;
 const LINES_SHOWN: usize = 25;
 const LONGEST_LINE: usize = 400;
 
-pub async fn failure_in_log(http: &Http, workspace: Uuid, item: &Item, run: &str) -> Result<String> {
-    let collection = if item.kind == "Notebook" { "notebooks" } else { "sparkJobDefinitions" };
+const TRACEBACK: &str = "Traceback (most recent call last)";
+
+/// What a driver's log ends on. Spark also logs exceptions that it recovers from, so this is never certain.
+pub struct LogEnd {
+    pub exception: Option<String>,
+    pub lines: String,
+}
+
+pub async fn failure_in_log(http: &Http, workspace: Uuid, item: &Item, run: &str) -> Result<LogEnd> {
+    let collection = match &*item.kind {
+        "Notebook" => "notebooks",
+        "Lakehouse" => "lakehouses",
+        _ => "sparkJobDefinitions",
+    };
     let sessions = Request::fabric(&format!("workspaces/{workspace}/{collection}/{}/livySessions", item.id));
     let all: Vec<Value> = http.list(&sessions).await?;
     let ids = all
@@ -26,16 +39,37 @@ pub async fn failure_in_log(http: &Http, workspace: Uuid, item: &Item, run: &str
     let log = sessions
         .segments(&[&*livy, "applications", &application, "logs"])
         .query("type", "driver")
-        .query("fileName", "stderr");
-    let facts: Value = http.json(&log.clone().query("meta", "true")).await?;
-    let mut download = log.query("isDownload", "true");
-    if let Some(length) = facts["containerLogMeta"]["length"].as_u64().filter(|length| *length > TAIL_BYTES) {
-        download = download
-            .query("isPartial", "true")
-            .query("offset", &(length - TAIL_BYTES).to_string())
-            .query("size", &TAIL_BYTES.to_string());
+        .query("isDownload", "true");
+    let (stdout, stderr) = tokio::join!(tail(http, &log, "stdout"), tail(http, &log, "stderr"));
+    // Python's own traceback says more than the JVM's account of it, and can be in either file.
+    for mark in [TRACEBACK, " ERROR "] {
+        if let Some(lines) = [&stdout, &stderr].into_iter().flatten().find_map(|log| last_marked(log, mark)) {
+            return Ok(LogEnd { exception: exception(&lines).map(str::to_owned), lines });
+        }
     }
-    Ok(last_failure(&String::from_utf8_lossy(&http.send(&download).await?.body)))
+    let unread = stdout.err().map(|error| format!("\n(stdout cannot be read: {})", error.message)).unwrap_or_default();
+    Ok(LogEnd { exception: None, lines: end_of_traceback(&stderr?) + &unread })
+}
+
+/// The service ignores `offset` once the application has stopped, so the whole file streams past.
+async fn tail(http: &Http, log: &Request, file: &str) -> Result<String> {
+    let mut incoming = http.stream(&log.clone().query("fileName", file)).await?;
+    let mut tail = Vec::new();
+    let mut length = 0;
+    while let Some(chunk) = incoming.chunk().await? {
+        length += chunk.len();
+        if length > LONGEST_LOG {
+            return Err(Error::new(format!("{file} is longer than 512 MiB.")));
+        }
+        tail.extend_from_slice(&chunk);
+        if tail.len() > 2 * TAIL_BYTES {
+            tail.drain(..tail.len() - TAIL_BYTES);
+        }
+    }
+    let text = String::from_utf8_lossy(&tail[tail.len().saturating_sub(TAIL_BYTES)..]);
+    // Half a line could be a secret without the name that gives it away.
+    let whole_lines = if length > TAIL_BYTES { text.split_once('\n').unwrap_or_default().1 } else { &text };
+    Ok(whole_lines.to_owned())
 }
 
 /// Without colour codes, and without the JVM's frames, which bury the message.
@@ -60,18 +94,15 @@ pub fn end_of_traceback(traceback: &str) -> String {
 }
 
 /// The last line that begins with an exception's name.
-pub fn exception(traceback: &str) -> Option<&str> {
+fn exception(traceback: &str) -> Option<&str> {
     let is_name = |name: &str| !name.contains(' ') && (name.ends_with("Error") || name.ends_with("Exception"));
     traceback.lines().rfind(|line| line.split_once(": ").is_some_and(|(name, _)| is_name(name)))
 }
 
 /// A driver goes on logging while it shuts down, so the end of the log is seldom the failure.
-fn last_failure(log: &str) -> String {
+fn last_marked(log: &str, mark: &str) -> Option<String> {
     let lines = plain_lines(log);
-    let last = |mark: &str| lines.iter().rposition(|line| line.contains(mark));
-    let Some(start) = last("Traceback (most recent call last)").or(last(" ERROR ")).or(last("Exception")) else {
-        return end_of_traceback(log);
-    };
-    let own = lines[start..].iter().take_while(|line| !line.contains(" INFO ") && !line.contains(" WARN "));
-    end_of_traceback(&own.cloned().collect::<Vec<_>>().join("\n"))
+    let start = lines.iter().rposition(|line| line.contains(mark))?;
+    let own = lines[start + 1..].iter().take_while(|line| !line.contains(" INFO ") && !line.contains(" WARN "));
+    Some(end_of_traceback(&lines[start..=start + own.count()].join("\n")))
 }

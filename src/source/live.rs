@@ -11,19 +11,10 @@ use crate::fabric::{self, Item, Workspace, definition, sql_kinds};
 use crate::sql::catalog;
 use crate::tools::Services;
 
-/// They have no definition, or one that is only binary.
-const WITHOUT_TEXT: &[&str] = &[
-    "Warehouse",
-    "WarehouseSnapshot",
-    "SQLEndpoint",
-    "SQLDatabase",
-    "Dashboard",
-    "Datamart",
-    "MirroredWarehouse",
-    "MLModel",
-    "MLExperiment",
-    "AppBackend",
-];
+/// An SQL database's definition is binary.
+fn has_text(item: &Item) -> bool {
+    item.kind != "SQLDatabase" && !definition::NO_DEFINITION.contains(&&*item.kind)
+}
 
 /// Also says whether every gap is a lasting one, so that the result is worth keeping.
 pub async fn load(services: &Services, workspace: &Workspace, items: &[Item], wanted: Wanted) -> (Estate, bool) {
@@ -40,9 +31,7 @@ pub async fn load(services: &Services, workspace: &Workspace, items: &[Item], wa
     let with_text: Vec<_> = items
         .iter()
         .filter(is_wanted)
-        .filter(|item| {
-            !WITHOUT_TEXT.contains(&&*item.kind) && (wanted != Wanted::Schemas || item.kind == "SemanticModel")
-        })
+        .filter(|item| has_text(item) && (wanted != Wanted::Schemas || item.kind == "SemanticModel"))
         .collect();
     let with_sql: Vec<_> = items.iter().filter(is_wanted).filter(|item| has_tables(item)).collect();
     let databases =
@@ -62,7 +51,6 @@ pub async fn load(services: &Services, workspace: &Workspace, items: &[Item], wa
                     definition.parts.extend(parts);
                     definition.columns.extend(columns);
                 }
-                Err(error) if error.has_code("OperationNotSupportedForItem") => {}
                 Err(error) => {
                     lasting &= error.is_refusal();
                     definition.unread = Some(brief(&error));
@@ -74,11 +62,14 @@ pub async fn load(services: &Services, workspace: &Workspace, items: &[Item], wa
     (Estate::new(workspace.name.clone(), Some(workspace.id), items.iter().map(definition).collect()), lasting)
 }
 
-pub const NEEDS_WRITE: &str = "its definition needs write permission";
-
 fn brief(error: &Error) -> String {
     match (error.kind, error.code.as_deref()) {
-        (Kind::Forbidden, Some("InsufficientPrivileges" | "Unauthorized")) => NEEDS_WRITE.into(),
+        (Kind::Forbidden, Some("InsufficientPrivileges" | "Unauthorized")) => {
+            "its definition needs write permission".into()
+        }
+        (_, Some("OperationNotSupportedForItem")) => {
+            "Fabric gives no definition for it, as with an encrypting sensitivity label".into()
+        }
         _ => crate::text::shorten(
             &crate::mask::mask(error.message.split(" (request id").next().unwrap_or_default()),
             160,

@@ -10,7 +10,6 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 pub use cache::Cache;
-pub use live::NEEDS_WRITE;
 pub use reach::Reach;
 use uuid::Uuid;
 
@@ -51,10 +50,14 @@ pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'st
 
 impl Place {
     pub async fn find(services: &Services, wanted: &str) -> Result<Self> {
-        match folder::find(wanted, &services.settings.folders, services.front == Front::CommandLine)? {
-            Some(path) => Ok(Self::Folder(path)),
+        match Self::find_folder(services, wanted)? {
+            Some(folder) => Ok(folder),
             None => services.names.workspace(wanted).await.map(Self::Live),
         }
+    }
+
+    pub fn find_folder(services: &Services, wanted: &str) -> Result<Option<Self>> {
+        Ok(folder::find(wanted, &services.settings.folders, services.front == Front::CommandLine)?.map(Self::Folder))
     }
 
     /// The item list or the files' times are checked on every call, so an outside edit is never served stale.
@@ -121,7 +124,7 @@ impl Place {
         }
         match found[..] {
             [index] => Ok((loaded.clone(), index)),
-            [] => Err(Error::of(Kind::NotFound, format!("{} has no item `{name}`.", loaded.estate.name))
+            [] => Err(Error::of(Kind::UnknownName, format!("{} has no item `{name}`.", loaded.estate.name))
                 .hint(suggest(name, fitting().map(|index| &*items[index].name)))),
             _ => Err(Error::new(format!(
                 "`{name}` is ambiguous: {}.",

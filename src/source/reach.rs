@@ -137,10 +137,9 @@ impl Reach {
                 .find(|(_, item)| item.id == Some(id))
         };
         let node = |id: Uuid| {
-            let listed = answer.items.iter().find(|related| related.item.id == id);
-            let (kind, name) = listed
-                .map(|it| (&it.item.kind, &it.item.name))
-                .or(read(id).map(|(_, item)| (&item.kind, &item.name)))?;
+            let listed = answer.items.iter().find(|related| related.id == id);
+            let (kind, name) =
+                listed.map(|it| (&it.kind, &it.name)).or(read(id).map(|(_, item)| (&item.kind, &item.name)))?;
             let workspace = listed.map_or(asked_in, |related| related.workspace_id);
             let known = answer
                 .workspaces

@@ -20,10 +20,18 @@ pub fn leads_sql(located: &Located) -> bool {
     matches!(&*located.item.kind, "Lakehouse" | "MirroredDatabase")
 }
 
-pub async fn snapshot(services: &Services, located: &Located, table: &TableName) -> Result<Snapshot> {
+fn folder(services: &Services, located: &Located, table: &TableName) -> Result<LakePath> {
     let tables = LakePath::root(&services.http, located.workspace.id, located.item.id).join("Tables")?;
-    let has_schemas = located.item.kind != "Lakehouse" || !located.item.properties["defaultSchema"].is_null();
-    delta::read(&if has_schemas { tables.join(&table.schema)? } else { tables }.join(&table.name)?).await
+    let has_schemas = !located.item.properties["defaultSchema"].is_null();
+    if has_schemas { tables.join(&table.schema)? } else { tables }.join(&table.name)
+}
+
+pub async fn snapshot(services: &Services, located: &Located, table: &TableName) -> Result<Snapshot> {
+    delta::read(&folder(services, located, table)?).await
+}
+
+pub async fn columns(services: &Services, located: &Located, table: &TableName) -> Result<delta::Columns> {
+    delta::columns(&folder(services, located, table)?).await
 }
 
 /// A Delta table of that name, whether or not SQL shows it.
@@ -55,7 +63,7 @@ pub fn row_counts_differ(sql: i64, delta: u64) -> Option<String> {
 /// Names the Delta columns that are not among `in_sql`, and why.
 pub fn missing_columns<'a>(
     table: &TableName,
-    snapshot: &Snapshot,
+    in_delta: delta::Columns,
     in_sql: impl Iterator<Item = &'a str>,
 ) -> Option<String> {
     let in_sql: std::collections::HashSet<_> = in_sql.map(fold).collect();
@@ -65,8 +73,7 @@ pub fn missing_columns<'a>(
         }
         _ => format!("`{name}` ({kind}, not synced yet)"),
     };
-    let missing: Vec<_> =
-        snapshot.columns().into_iter().filter(|(name, _)| !in_sql.contains(&fold(name))).map(why).collect();
+    let missing: Vec<_> = in_delta.into_iter().filter(|(name, _)| !in_sql.contains(&fold(name))).map(why).collect();
     (!missing.is_empty())
         .then(|| format!("{} has Delta columns that SQL does not show: {}.", table.full(), missing.join(", ")))
 }
@@ -96,9 +103,9 @@ async fn explain_column(services: &Services, located: &Located, query: &ReadOnly
         return None;
     }
     let check = async |own: &[catalog::Column]| {
-        let snapshot = snapshot(services, located, &own[0].table).await.ok()?;
-        snapshot.columns().iter().find(|(column, _)| fold(column) == fold(name))?;
-        missing_columns(&own[0].table, &snapshot, own.iter().map(|column| &*column.name))
+        let in_delta = self::columns(services, located, &own[0].table).await.ok()?;
+        in_delta.iter().find(|(column, _)| fold(column) == fold(name))?;
+        missing_columns(&own[0].table, in_delta, own.iter().map(|column| &*column.name))
     };
     let mut checks = Vec::new();
     for own in columns.chunk_by(|a, b| a.table == b.table).take(MOST_TABLES_TRIED) {

@@ -2,12 +2,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::listing::Listing;
+use super::services::MODEL_OR_REPORT;
 use super::{Front, Services, Tool};
 use crate::definitions::code::lexer::Language;
 use crate::definitions::model::outline::{Detail, outline};
 use crate::definitions::model::{Model, Object, from_dax};
 use crate::error::{Error, Result};
-use crate::fabric::dax;
+use crate::fabric::{WorkspaceKind, dax};
 use crate::matching::suggest;
 use crate::reply::Reply;
 use crate::row;
@@ -38,30 +39,13 @@ impl Tool for DescribeModel {
     const COMMAND: Option<&str> = Some("model");
 
     async fn run(self, services: &Services) -> Result<Reply> {
-        let (place, model) = self.find(services).await?;
-        let (loaded, index) = place.load_item(services, &model, &["SemanticModel"], self.refresh == Some(true)).await?;
-        let estate = loaded.estate.clone();
-        let mut objects = source::off_thread(move || {
-            estate.items[index].model().map(|model| model.objects.clone()).unwrap_or_default()
-        })
-        .await?;
-        let item = &loaded.estate.items[index];
-        let mut reply =
-            loaded.reply().with("item", &*item.name).with("facts_age_seconds", loaded.read_at.elapsed().as_secs());
-        reply =
-            reply.notes(item.model().iter().flat_map(|model| &model.faults).map(|fault| format!("Not read: {fault}.")));
-        match (&item.unread, item.id) {
-            (Some(why), Some(id)) if why == source::NEEDS_WRITE => {
-                let (model, lacking) = by_dax(services, id).await?;
-                objects = model.objects;
-                reply = reply.note(format!(
-                    "The definition needs write permission, so this comes from DAX queries. It lacks {lacking}."
-                ));
+        let (mut reply, mut objects) = match self.find(services).await? {
+            Found::Listed(place, model) => self.read_definition(services, &place, &model).await?,
+            Found::Shared(id) => {
+                let reply = Reply::default().with("item", id.to_string());
+                by_dax(services, reply, id, "the user has no role in its workspace").await?
             }
-            (Some(why), _) if objects.is_empty() => return Err(Error::new(format!("The model cannot be read: {why}"))),
-            (why, _) => reply = reply.notes(why.iter().map(|why| format!("Not read: {why}."))),
-        }
-
+        };
         let wants_automatic = self.kind == Some(Kind::AutoDateTables)
             || self.listing.name.as_ref().is_some_and(|name| name.to_lowercase().contains("datetable"));
         let automatic = objects.iter().filter(|object| object.kind == "table" && object.is_automatic_date()).count();
@@ -96,17 +80,60 @@ impl Tool for DescribeModel {
     }
 }
 
+enum Found {
+    /// Where the model is, and its name or id.
+    Listed(Place, String),
+    /// The user has the model alone.
+    Shared(uuid::Uuid),
+}
+
 impl DescribeModel {
     /// A report stands for its model, which may be in another workspace.
-    async fn find(&self, services: &Services) -> Result<(Place, String)> {
-        let place = Place::find(services, &self.workspace).await?;
-        let Place::Live(workspace) = &place else { return Ok((place, self.model.clone())) };
-        let item = services.names.model_or_report(workspace, &self.model).await?;
-        if item.kind != "Report" {
-            return Ok((place, item.id.to_string()));
+    async fn find(&self, services: &Services) -> Result<Found> {
+        if let Some(folder) = Place::find_folder(services, &self.workspace)? {
+            return Ok(Found::Listed(folder, self.model.clone()));
         }
-        let (home, model) = dax::model_of_report(&services.http, workspace.id, item.id).await?;
-        Ok((Place::Live(services.names.workspace(&home.to_string()).await?), model.to_string()))
+        let (mut workspace, mut item) = services.names.shareable(&self.workspace, &self.model, MODEL_OR_REPORT).await?;
+        if item.kind == "Report" {
+            let (home, model) = dax::model_of_report(&services.http, &workspace, item.id).await?;
+            (workspace, item) =
+                services.names.shareable(&home.to_string(), &model.to_string(), MODEL_OR_REPORT).await?;
+        }
+        Ok(match workspace.kind {
+            WorkspaceKind::Unlisted => Found::Shared(item.id),
+            _ => Found::Listed(Place::Live(workspace), item.id.to_string()),
+        })
+    }
+
+    async fn read_definition(&self, services: &Services, place: &Place, model: &str) -> Result<(Reply, Vec<Object>)> {
+        let (loaded, index) = place.load_item(services, model, &["SemanticModel"], self.refresh == Some(true)).await?;
+        let estate = loaded.estate.clone();
+        let objects = source::off_thread(move || {
+            estate.items[index].model().map(|model| model.objects.clone()).unwrap_or_default()
+        })
+        .await?;
+        let item = &loaded.estate.items[index];
+        let reply = loaded
+            .reply()
+            .with("item", &*item.name)
+            .with("facts_age_seconds", loaded.read_at.elapsed().as_secs())
+            .notes(item.model().iter().flat_map(|model| &model.faults).map(|fault| format!("Not read: {fault}.")));
+        match (&item.unread, item.id) {
+            (Some(why), Some(id)) => by_dax(services, reply, id, why).await,
+            (Some(why), None) if objects.is_empty() => Err(Error::new(format!("The model cannot be read: {why}"))),
+            (why, _) => Ok((reply.notes(why.iter().map(|why| format!("Not read: {why}."))), objects)),
+        }
+    }
+}
+
+/// `why` says what kept the definition away.
+async fn by_dax(services: &Services, reply: Reply, id: uuid::Uuid, why: &str) -> Result<(Reply, Vec<Object>)> {
+    let why = format!("The definition cannot be read ({why})");
+    match list_by_dax(services, id).await {
+        Ok((model, lacking)) => {
+            Ok((reply.note(format!("{why}, so this comes from DAX queries. It lacks {lacking}.")), model.objects))
+        }
+        Err(error) => Err(Error { message: format!("{why}, and DAX failed too. {}", error.message), ..error }),
     }
 }
 
@@ -144,7 +171,7 @@ impl Kind {
 }
 
 /// Also says what it lacks.
-async fn by_dax(services: &Services, id: uuid::Uuid) -> Result<(Model, &'static str)> {
+async fn list_by_dax(services: &Services, id: uuid::Uuid) -> Result<(Model, &'static str)> {
     let mut model = Model::default();
     let listed =
         futures_util::future::try_join_all(from_dax::QUERIES.map(|(_, query)| dax::query(&services.http, id, query)))

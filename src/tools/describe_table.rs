@@ -86,8 +86,8 @@ async fn left_out(
             .map(|table| delta_side::table_is_missing(&table));
     };
     let in_sql = columns.iter().filter(|column| column.table == *table).map(|column| &*column.name);
-    match delta_side::snapshot(services, located, table).await {
-        Ok(snapshot) => delta_side::missing_columns(table, &snapshot, in_sql),
+    match delta_side::columns(services, located, table).await {
+        Ok(in_delta) => delta_side::missing_columns(table, in_delta, in_sql),
         Err(_) => Some(format!(
             "The Delta log of {} cannot be read, so it may have columns that SQL leaves out.",
             table.full()

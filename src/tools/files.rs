@@ -2,6 +2,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::listing::Listing;
+use super::services::Located;
 use super::{Services, Tool};
 use crate::config::Service;
 use crate::error::{Error, Kind, Result};
@@ -35,10 +36,9 @@ impl Tool for Files {
         services.prepare(&[]);
         services.http.prepare(Service::OneLakeFiles);
         // A lakehouse's model and endpoint share its name, and have no files.
-        let located = match services.locate(&self.workspace, &self.item, &["Lakehouse"]).await {
-            Err(_) => services.locate(&self.workspace, &self.item, &[]).await?,
-            Ok(lakehouse) => lakehouse,
-        };
+        let workspace = services.names.workspace(&self.workspace).await?;
+        let item = services.names.item_preferring(&workspace, &self.item, "Lakehouse", &[]).await?;
+        let located = Located { workspace, item };
         let given = self.path.as_deref().unwrap_or_default().trim().trim_start_matches("/lakehouse/default");
         let (given, sheet) = given
             .rsplit_once('#')

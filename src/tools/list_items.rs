@@ -74,9 +74,13 @@ struct Listed {
 }
 
 async fn live(services: &Services, workspace: Workspace) -> Result<(Reply, Vec<Listed>)> {
-    let (items, folders) =
-        tokio::join!(services.names.fresh_items(workspace.id), folders::paths(&services.http, workspace.id));
-    let items = items?;
+    let items = services.names.fresh_items(workspace.id).await?;
+    // That route has a low rate limit of its own.
+    let folders = if items.iter().any(|item| item.folder_id.is_some()) {
+        folders::paths(&services.http, workspace.id).await
+    } else {
+        Ok(Default::default())
+    };
     let folder =
         |id| folders.as_ref().ok().and_then(|paths| paths.get(&id).cloned()).unwrap_or_else(|| format!("({id})"));
     let listed = |item: &Item| Listed {
@@ -86,10 +90,6 @@ async fn live(services: &Services, workspace: Workspace) -> Result<(Reply, Vec<L
         folder: item.folder_id.map(folder),
         description: item.description.clone().filter(|text| !text.is_empty()),
     };
-    let unnamed = folders
-        .as_ref()
-        .err()
-        .filter(|_| items.iter().any(|item| item.folder_id.is_some()))
-        .map(|error| format!("Folders show as ids: {error}"));
+    let unnamed = folders.as_ref().err().map(|error| format!("Folders show as ids: {error}"));
     Ok((Reply::default().with("workspace", workspace.name).notes(unnamed), items.iter().map(listed).collect()))
 }

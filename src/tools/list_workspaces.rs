@@ -26,7 +26,7 @@ impl Tool for ListWorkspaces {
         shown.sort_by_cached_key(|workspace| workspace.name.to_lowercase());
         let rows = shown
             .iter()
-            .map(|it| row![&it.name, it.id, it.kind.as_ref(), it.capacity_id.is_some(), it.description.as_ref()]);
+            .map(|it| row![&it.name, it.id, it.kind.to_string(), it.capacity_id.is_some(), it.description.as_ref()]);
         let table =
             Table::of(&["name", "id", "type", "on_capacity", "description"], rows).without_empty(&["description"]);
         Ok(self.listing.inventory::<Self>(services, Reply::default().table(table)))

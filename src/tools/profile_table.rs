@@ -82,7 +82,7 @@ impl Tool for ProfileTable {
                 with_delta(
                     reply.notes(lag).notes(delta_side::missing_columns(
                         table,
-                        &snapshot,
+                        snapshot.columns(),
                         all.iter().map(|column| &*column.name),
                     )),
                     &snapshot,

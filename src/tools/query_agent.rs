@@ -43,7 +43,10 @@ const KIND: &str = "DataAgent";
 
 async fn find(services: &Services, workspace: Option<&str>, agent: Option<&str>) -> Result<(Workspace, Item)> {
     if let Some((workspace, agent)) = workspace.zip(agent) {
-        return services.locate(workspace, agent, &[KIND]).await.map(|located| (located.workspace, located.item));
+        return services.names.shareable(workspace, agent, &[KIND]).await;
+    }
+    if let Some(url) = agent.filter(|agent| agent.trim().starts_with("https://")) {
+        return services.names.shareable(url, url, &[KIND]).await;
     }
     let visible: Vec<_> = match workspace {
         Some(workspace) => {

@@ -2,6 +2,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::listing::Listing;
+use super::services::Located;
 use super::{Services, Tool};
 use crate::config::Audience;
 use crate::error::{Error, Kind, Result};
@@ -44,22 +45,26 @@ impl Tool for Runs {
     }
 }
 
-const RUN_COLUMNS: [&str; 6] = ["status", "start_utc", "seconds", "trigger", "run", "error"];
+const RUN_COLUMNS: [&str; 7] = ["status", "start_utc", "seconds", "job", "trigger", "run", "error"];
 /// In a workspace's overview, so many failures are followed to their causes.
 const FAILURES_FOLLOWED: usize = 5;
 const ERROR_IN_A_LIST: usize = 200;
 
 fn cells(run: &Run) -> Vec<Cell> {
     let error = run.error.as_ref().map(|error| shorten(error, ERROR_IN_A_LIST).into_owned());
-    row![&run.status, time_cell(run.start), run.seconds(), run.trigger.as_ref(), &run.id, error]
+    row![&run.status, time_cell(run.start), run.seconds(), run.job_type.as_ref(), run.trigger.as_ref(), &run.id, error]
 }
 
 /// The causes go into the context, so that they are on the first page however long the list is.
 fn with_causes(reply: Reply, mut causes: Vec<Cause>) -> Reply {
-    let listed: Vec<_> = causes
-        .iter()
-        .map(|cause| serde_json::json!({"at": cause.path, "error": shorten(&cause.error, 1500)}))
-        .collect();
+    let mut listed = Vec::new();
+    for cause in &causes {
+        let mut entry = serde_json::json!({"at": cause.path, "error": shorten(&cause.error, 1500)});
+        if let Some(likely) = &cause.likely {
+            entry["likely_from_log"] = likely.clone().into();
+        }
+        listed.push(entry);
+    }
     causes.dedup_by(|a, b| a.detail == b.detail);
     let reply = reply.with("root_causes", Some(listed).filter(|listed| !listed.is_empty()));
     causes
@@ -75,7 +80,10 @@ impl Runs {
 
     async fn of_item(&self, services: &Services, item: &str) -> Result<Reply> {
         let kinds: Vec<_> = KINDS.iter().map(|(kind, _)| *kind).chain(["MirroredDatabase"]).collect();
-        let located = services.locate(&self.workspace, item, &kinds).await?;
+        let workspace = services.names.workspace(&self.workspace).await?;
+        // A lakehouse's default model shares its name.
+        let item = services.names.item_preferring(&workspace, item, "Lakehouse", &kinds).await?;
+        let located = Located { workspace, item };
         let (http, workspace, item) = (&services.http, located.workspace.id, &located.item);
         let reply = located.reply().with("type", &*item.kind);
         if item.kind == "MirroredDatabase" {
@@ -85,7 +93,7 @@ impl Runs {
             return mirroring::state(http, workspace, item.id, reply, keeps).await;
         }
         let reply = reply.notes(self.listing.unused("runs"));
-        let history = runs::history(http, workspace, item).await?;
+        let history = runs::history(http, &located.workspace, item).await?;
         let is_asked = |run: &Run| self.run.as_ref().is_none_or(|id| run.id.eq_ignore_ascii_case(id.trim()));
         let shown: Vec<_> = history.iter().filter(|run| is_asked(run) && self.wants(run)).collect();
         if let Some(id) = self.run.as_ref().filter(|_| !history.iter().any(is_asked)) {
@@ -94,19 +102,27 @@ impl Runs {
                 format!("`{id}` is not among the {} runs that Fabric keeps of `{}`.", history.len(), item.name),
             ));
         }
-        let failed = shown.iter().find(|run| run.end.is_some() || run.failed()).filter(|run| run.failed());
+        let groups = runs::by_work(item, &history);
+        let has_ended = |run: &&Run| self.wants(run) && (run.end.is_some() || run.failed());
+        let failed = match self.run {
+            Some(_) => shown.iter().copied().find(|run| run.failed()),
+            None => groups
+                .iter()
+                .filter_map(|group| runs::latest(group.iter().copied().filter(has_ended)))
+                .find(|run| run.failed()),
+        };
         let causes =
             async { if let Some(run) = failed { runs::causes(http, workspace, item, run).await } else { Vec::new() } };
-        let (causes, schedule) = tokio::join!(causes, runs::schedule(http, workspace, item, &history));
-        let mut usual: Vec<_> =
-            history.iter().filter(|run| run.status == "Completed").filter_map(Run::seconds).collect();
+        let (causes, schedule) = tokio::join!(causes, runs::schedule(http, &located.workspace, item, &history));
+        let completed = groups.iter().take(1).flatten().filter(|run| run.status == "Completed");
+        let mut usual: Vec<_> = completed.filter_map(|run| run.seconds()).collect();
         usual.sort_unstable();
         let reply = reply.with("schedule", schedule.unwrap_or_else(|error| format!("unknown: {}", error.message)));
         let reply = reply
             .with("median_seconds", usual.get(usual.len() / 2).copied())
             .with("failed_run", failed.map(|run| &*run.id));
         Ok(with_causes(reply, causes)
-            .table(Table::of(&RUN_COLUMNS, shown.into_iter().map(cells)).without_empty(&["error"])))
+            .table(Table::of(&RUN_COLUMNS, shown.into_iter().map(cells)).without_empty(&["job", "error"])))
     }
 
     async fn of_workspace(&self, services: &Services) -> Result<Reply> {
@@ -118,26 +134,26 @@ impl Runs {
             .cloned()
             .collect();
         let histories = fabric::scan("runs", (0..items.len()).collect(), |index| {
-            runs::history(&services.http, workspace.id, &items[index])
+            runs::history(&services.http, &workspace, &items[index])
         })
         .await;
         let (mut latest, mut unread, mut never) = (Vec::new(), Vec::new(), 0);
-        for (item, history) in items.iter().zip(histories) {
-            // A run that was dropped as a duplicate says nothing of how the item is doing.
-            match history.map(|runs| runs.into_iter().find(|run| run.status != "Deduped")) {
-                Ok(Some(run)) => latest.push((item, run)),
-                Ok(None) => never += 1,
+        for (item, history) in items.iter().zip(&histories) {
+            match history.as_deref().map(|history| runs::by_work(item, history)) {
+                // A lakehouse is not expected to run.
+                Ok(groups) if groups.is_empty() => never += usize::from(item.kind != "Lakehouse"),
+                Ok(groups) => latest.extend(groups.into_iter().filter_map(runs::latest).map(|run| (item, run))),
                 Err(error) => {
                     unread.push(row![&item.name, &item.kind, shorten(&error.message, ERROR_IN_A_LIST).into_owned()])
                 }
             }
         }
-        let reply = Reply::default().with("workspace", workspace.name).with("never_run", never);
+        let reply = Reply::default().with("workspace", &*workspace.name).with("never_run", never);
         let reply = reply.with("failed", latest.iter().filter(|(_, run)| run.failed()).count());
         latest.retain(|(_, run)| self.wants(run));
         latest.sort_by_key(|(_, run)| (!run.failed(), run.status == "Completed", std::cmp::Reverse(run.start)));
         let failed = latest.iter().filter(|(_, run)| run.failed()).count();
-        let follow = |index: usize| runs::causes(&services.http, workspace.id, latest[index].0, &latest[index].1);
+        let follow = |index: usize| runs::causes(&services.http, workspace.id, latest[index].0, latest[index].1);
         let causes = fabric::scan("failures", (0..failed.min(FAILURES_FOLLOWED)).collect(), follow)
             .await
             .into_iter()
@@ -149,7 +165,7 @@ impl Runs {
                 .then(|| "The five latest failures have their causes; for another, give its `item`.".into()),
         );
         let reply = with_causes(reply, causes)
-            .table(Table::of(&[&["item", "type"][..], &RUN_COLUMNS].concat(), rows).without_empty(&["error"]));
+            .table(Table::of(&[&["item", "type"][..], &RUN_COLUMNS].concat(), rows).without_empty(&["job", "error"]));
         Ok(match unread.len() {
             0 => reply,
             count => reply

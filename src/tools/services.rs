@@ -32,6 +32,9 @@ pub struct Services {
     pub sql: Sql,
 }
 
+/// A model and its report often share a name, and then the model is meant.
+pub const MODEL_OR_REPORT: &[&str] = &["SemanticModel", "Report"];
+
 /// An item in its workspace.
 pub struct Located {
     pub workspace: Workspace,
@@ -102,21 +105,21 @@ impl Services {
         Ok(Located { item: self.names.typed_item(&workspace, item, &kinds, warm).await?, workspace })
     }
 
+    pub async fn locate_shareable(&self, workspace: &str, item: &str, kinds: &[&str]) -> Result<Located> {
+        let (workspace, item) = self.names.shareable(workspace, item, kinds).await?;
+        Ok(Located { workspace, item })
+    }
+
     /// Also gives the model's id.
     pub async fn locate_model(&self, workspace: &str, name: &str) -> Result<(Located, Uuid)> {
         self.prepare(&[]);
         self.http.prepare(Service::PowerBi);
-        let workspace = self.names.workspace(workspace).await?;
-        let located = Located { item: self.names.model_or_report(&workspace, name).await?, workspace };
+        let located = self.locate_shareable(workspace, name, MODEL_OR_REPORT).await?;
         self.model_id(&located).await.map(|id| (located, id))
     }
 
     pub async fn model_id(&self, Located { workspace, item }: &Located) -> Result<Uuid> {
-        Ok(if item.kind == "Report" {
-            dax::model_of_report(&self.http, workspace.id, item.id).await?.1
-        } else {
-            item.id
-        })
+        Ok(if item.kind == "Report" { dax::model_of_report(&self.http, workspace, item.id).await?.1 } else { item.id })
     }
 
     /// Fetches the tokens that a call will need, Fabric's among them, side by side.

@@ -107,3 +107,16 @@ fn the_seven_key_file_works_in_each_of_its_places() {
     ask(&[], &[]).fails(&["Fabric's API host"]);
     assert!(!sim.log().hosts.contains(&"agent.example".to_owned()));
 }
+
+#[test]
+fn a_question_that_meets_a_gateway_timeout_is_sent_once() {
+    let (sim, mut client) = start();
+    let asked = json!({"workspace": "Sales", "question": "Which region sold the most?"});
+    sim.switches().http_faults.push(Fault::new("/agent", 504, "GatewayTimeout").asking("tools/call").times(9));
+    client.call("query_fabric_agent", asked.clone()).fails(&["504", "not sent again"]);
+    assert_eq!(sim.log().http.iter().filter(|call| call.body.contains("Which region")).count(), 1);
+
+    sim.switches().http_faults =
+        vec![Fault::new("/agent", 404, "NotPublished").times(2), Fault::new("/assistants", 410, "Gone").times(2)];
+    client.call("query_fabric_agent", asked).fails(&["404 NotPublished", "Assistants route answered 410"]);
+}

@@ -117,5 +117,14 @@ fn every_delta_table_gives_its_version_columns_and_rows() {
                 .files
                 .remove(&format!("Tables/{name}/_delta_log/_last_checkpoint"));
         }
+        // Describing reads the schema alone, and names the columns that SQL lacks.
+        sim.load("Sales", "Bronze", &format!("CREATE TABLE dbo.[{name}] (only_in_sql int)"));
+        let described =
+            client.call("fabric_describe_table", json!({"workspace": "Sales", "item": "Bronze", "table": name}));
+        let note = described.json()["note"].take();
+        assert_eq!(
+            json!(note.as_str().unwrap().split('`').skip(1).step_by(2).collect::<Vec<_>>()),
+            expected["columns"]
+        );
     }
 }

@@ -109,3 +109,36 @@ fn an_unknown_reader_feature_is_refused_by_name() {
     commit(sim.world().workspace("Sales").item("Bronze"), "raw_orders", 1, 0, vec![protocol]);
     has(&profile(&mut client, "Bronze", "raw_orders").text(), &["\"table_rows\":500", "`catalogManaged`"]);
 }
+
+#[test]
+fn a_mirror_without_a_default_schema_keeps_its_tables_at_the_top() {
+    let (sim, mut client) = start();
+    let mut world = sim.world();
+    let mirror = world.workspace("Sales").item("CRM");
+    mirror.has_schemas = false;
+    fabric_sim::sample::commit(mirror, "accounts", 0, 2, fabric_sim::sample::delta_table(&["id:integer"]));
+    drop(world);
+    assert_eq!(profile(&mut client, "CRM", "accounts").json()["delta"]["rows"], 2);
+}
+
+#[test]
+fn describing_a_table_stops_at_the_newest_schema() {
+    use fabric_sim::sample::{commit, delta_table};
+
+    let (sim, mut client) = start();
+    let files = || (0..30_000).map(|n| json!({"add": {"path": format!("{n}.parquet"), "size": 1}}));
+    let mut describe = || {
+        sim.log().clear();
+        client
+            .call("fabric_describe_table", json!({"workspace": "Sales", "item": "Bronze", "table": "raw_orders"}))
+            .text()
+    };
+    let write =
+        |version, actions| commit(sim.world().workspace("Sales").item("Bronze"), "raw_orders", version, 1, actions);
+    write(1, files().collect());
+    write(2, delta_table(&["early:long"]).into_iter().chain(files()).collect());
+    has(&describe(), &["`early` (long, not synced yet)"]);
+    assert!(sim.log().bytes_read < 600_000);
+    write(3, files().chain(delta_table(&["late:long"])).collect());
+    has(&describe(), &["`late` (long, not synced yet)"]);
+}

@@ -46,7 +46,9 @@ fn no_request_of_any_tool_can_change_anything_but_the_agents_conversation() {
     };
     let others: BTreeSet<_> =
         log.http.iter().filter(|call| !matches!(&*call.method, "GET" | "HEAD")).map(route).collect();
-    assert_eq!(others.into_iter().collect::<Vec<_>>(), include_str!("requests.txt").lines().collect::<Vec<_>>());
+    // A unit test holds the list to the enum of requests. Only a missing private route makes a thread this way.
+    let pinned = include_str!("requests.txt").lines().filter(|line| !line.ends_with("/openai/threads"));
+    assert_eq!(Vec::from_iter(others), Vec::from_iter(pinned));
     for call in log.http.iter().filter(|call| call.host.contains("kusto") && call.has_token) {
         has(&call.body, &["\"request_readonly\":true", "\"request_readonly_hardline\":true"]);
     }

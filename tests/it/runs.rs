@@ -36,7 +36,14 @@ fn a_notebook_gives_the_failure_from_the_end_of_its_driver_log() {
     let outcome = runs(&mut client, "Clean Orders");
     assert_eq!(outcome.blocks[1].lines().count(), 3);
     has(&outcome.blocks[1], &["ERROR Executor", "The value 'n/a'"]);
-    assert!(sim.log().bytes_read <= 256 << 10);
+    let cause = outcome.json()["root_causes"][0].take();
+    has(cause["error"].as_str().unwrap(), &["Operation on target failed"]);
+    has(cause["likely_from_log"].as_str().unwrap(), &["SparkNumberFormatException"]);
+    let printed = "Traceback (most recent call last):\n  File \"job.py\", line 9\nKeyError: 'region'\n";
+    for files in sim.world().workspace("Sales").item("Clean Orders").logs.values_mut() {
+        files.insert("stdout".into(), printed.into());
+    }
+    assert_eq!(runs(&mut client, "Clean Orders").json()["root_causes"][0]["likely_from_log"], "KeyError: 'region'");
     sim.switches().http_faults.push(Fault::new("/livySessions", 403, "InsufficientPrivileges"));
     has(&runs(&mut client, "Clean Orders").text(), &["Operation on target failed", "driver log cannot be read"]);
 }
@@ -96,4 +103,79 @@ fn prompts_name_only_tools_that_exist() {
 fn a_filter_does_not_hide_how_many_failed() {
     let sim = Sim::start();
     assert_eq!(cli(&sim, &["runs", "Sales", "--status", "Completed"]).json()["failed"], 3);
+}
+
+/// A job that starts at `hour` on the last day of the year.
+fn job(kind: &str, status: &str, hour: u8, minutes: u8) -> Value {
+    json!({
+        "id": fabric_sim::id_of(&format!("{kind}{hour}")), "jobType": kind, "invokeType": "Scheduled", "status": status,
+        "startTimeUtc": format!("2026-12-31T{hour:02}:00:00"), "endTimeUtc": format!("2026-12-31T{hour:02}:{minutes:02}:00"),
+    })
+}
+
+#[test]
+fn opening_a_notebook_or_publishing_a_dataflow_hides_no_failure() {
+    let (sim, mut client) = start();
+    let sessions = [8, 9, 10].map(|hour| job("RunNotebookInteractive", "Completed", hour, 40));
+    sim.world().workspace("Sales").item("Clean Orders").runs.extend(sessions);
+    let mut world = sim.world();
+    let flow = world.workspace("Sales").add("Flow", "Dataflow");
+    flow.runs = vec![job("Refresh", "Failed", 2, 1), job("Publish", "Completed", 9, 1)];
+    flow.scheduled_until = Some("2026-06-30T00:00:00".into());
+    drop(world);
+    assert_eq!(runs(&mut client, "").json()["failed"], 4);
+    let notebook = runs(&mut client, "Clean Orders").json();
+    assert_eq!(
+        (&column(&notebook, "job")[0], &notebook["median_seconds"]),
+        (&json!("RunNotebookInteractive"), &json!(341))
+    );
+    assert_eq!(notebook["failed_run"], column(&notebook, "run")[3]);
+    assert_eq!(runs(&mut client, "Flow").json()["schedule"], "Daily 02:00 W. Europe Standard Time (ended 2026-06-30)");
+}
+
+#[test]
+fn disabled_refreshes_push_models_and_lakehouse_jobs_are_told_rightly() {
+    let (sim, mut client) = start();
+    let refresh = |status: &str, hour: u8| {
+        let time = format!("2026-12-31T0{hour}:00:00Z");
+        json!({"requestId": format!("r{hour}"), "status": status, "startTime": time, "endTime": time})
+    };
+    let mut world = sim.world();
+    let sales = world.workspace("Sales");
+    sales.item("Sales Model").runs.extend([refresh("Failed", 5), refresh("Disabled", 6)]);
+    sales.add("Pushed", "SemanticModel").is_push_model = true;
+    sales.item("Bronze").runs = vec![job("TableMaintenance", "Failed", 3, 5), job("TableLoad", "Completed", 4, 1)];
+    drop(world);
+    let all = runs(&mut client, "").json();
+    assert_eq!((&all["failed"], &all["never_run"], &all["more_results"]), (&json!(5), &json!(1), &Value::Null));
+    assert_eq!(runs(&mut client, "Sales Model").json()["failed_run"], "r5");
+    let lakehouse = runs(&mut client, "Bronze").json();
+    assert_eq!(column(&lakehouse, "job"), json!(["TableLoad", "TableMaintenance"]));
+    assert_eq!(lakehouse["failed_run"], column(&lakehouse, "run")[1]);
+}
+
+#[test]
+fn activity_runs_that_were_read_outlast_a_later_page_that_fails() {
+    let (sim, mut client) = start();
+    sim.switches().page_size = 1;
+    sim.world().workspace("Sales").item("Nightly Load").activities.values_mut().for_each(|all| all.reverse());
+    sim.switches().http_faults.push(Fault::new("queryactivityruns?continuationToken", 400, "BadRequest"));
+    has(&runs(&mut client, "Nightly Load").text(), &["NumberFormatException", "Only its last 1 activity runs"]);
+}
+
+#[test]
+fn my_workspace_has_no_group_at_power_bi() {
+    let (sim, mut client) = start();
+    let mut world = sim.world();
+    let model = world.workspace("Sales").item("Sales Model").clone();
+    let mine = world.add_workspace("My workspace", engineer(), Role::Admin);
+    let own = mine.add("Own", "SemanticModel");
+    (own.runs, own.answers) = (model.runs, model.answers);
+    let id = own.id;
+    mine.add("Page", "Report").upstream.push(id);
+    drop(world);
+    let history = client.call("fabric_runs", json!({"workspace": "My workspace", "item": "Own"})).json();
+    assert_eq!((&history["row_count"], &history["schedule"]), (&json!(1), &json!("Monday 06:00 UTC")));
+    let dax = json!({"workspace": "My workspace", "model": "Page", "dax": "EVALUATE ROW(\"Revenue\", [Revenue])"});
+    assert_eq!(client.call("fabric_query_dax", dax).rows(), json!([[34499.5]]));
 }

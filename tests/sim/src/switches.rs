@@ -100,6 +100,8 @@ impl Switches {
 #[derive(Clone, Default)]
 pub struct Fault {
     pub url: String,
+    /// A piece of the request's body.
+    pub asking: String,
     pub times: usize,
     /// Zero drops the connection.
     pub status: u16,
@@ -110,11 +112,15 @@ pub struct Fault {
 impl Fault {
     pub fn new(url: &str, status: u16, code: &str) -> Self {
         let body = serde_json::json!({"errorCode": code, "message": "A scripted fault.", "requestId": uuid::Uuid::new_v4().to_string()});
-        Self { url: url.into(), times: 1, status, headers: Vec::new(), body }
+        Self { url: url.into(), asking: String::new(), times: 1, status, headers: Vec::new(), body }
     }
 
     pub fn throttle(url: &str, seconds: u64) -> Self {
         Self { headers: vec![("Retry-After", seconds.to_string())], ..Self::new(url, 429, "RequestBlocked") }
+    }
+
+    pub fn asking(self, piece: &str) -> Self {
+        Self { asking: piece.into(), ..self }
     }
 
     pub fn times(self, times: usize) -> Self {

@@ -63,6 +63,14 @@ pub struct Item {
     pub has_schemas: bool,
     pub provisioning: bool,
     pub protected_label: bool,
+    /// A label that encrypts, which Fabric reports as it does a type without definitions.
+    pub encrypting_label: bool,
+    /// A model that takes pushed rows, and so has no refreshes.
+    pub is_push_model: bool,
+    /// Who has this item alone, with no role in its workspace.
+    pub shared_with: Vec<User>,
+    /// When its daily schedule ends, if it has one.
+    pub scheduled_until: Option<String>,
     /// What REST gives as its SQL host, in place of the true one.
     pub claimed_host: Option<String>,
     /// For a model, KQL database or agent: the status and body that answer each exact text.
@@ -73,8 +81,8 @@ pub struct Item {
     pub runs: Vec<serde_json::Value>,
     /// By run: a pipeline's activity runs.
     pub activities: BTreeMap<String, Vec<serde_json::Value>>,
-    /// By run: Spark's driver log.
-    pub logs: BTreeMap<String, String>,
+    /// By run and file name: Spark's driver logs.
+    pub logs: BTreeMap<String, BTreeMap<String, String>>,
     /// Items that this one depends on.
     pub upstream: Vec<Uuid>,
 }
@@ -239,7 +247,9 @@ impl World {
     /// An item wherever it is, if `user` can see it.
     pub fn visible(&self, user: &User, matches: impl Fn(&Item) -> bool) -> Option<(&Workspace, &Item, Role)> {
         self.workspaces.iter().find_map(|workspace| {
-            Some((workspace, workspace.items.iter().find(|item| matches(item))?, workspace.role(user)?))
+            let item = workspace.items.iter().find(|item| matches(item))?;
+            let shared = item.shared_with.contains(user).then_some(Role::Viewer);
+            Some((workspace, item, workspace.role(user).or(shared)?))
         })
     }
 

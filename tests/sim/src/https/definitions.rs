@@ -19,7 +19,7 @@ const LONG_RUNNING: &[&str] =
 const ELSEWHERE: &str = "https://wabi-west-europe-redirect.analysis.windows.net/v1/operations";
 
 pub fn get(state: &State, item: &Item, role: Role, request: &Request) -> Result<Response, Response> {
-    if WITHOUT_DEFINITION.contains(&&*item.kind) {
+    if WITHOUT_DEFINITION.contains(&&*item.kind) || item.encrypting_label {
         return Err(error(400, "OperationNotSupportedForItem", "Operation not supported for requested item"));
     }
     if role == Role::Viewer {
@@ -55,7 +55,7 @@ pub fn export(
     let items: Vec<_> = workspace
         .items
         .iter()
-        .filter(|item| !WITHOUT_DEFINITION.contains(&&*item.kind) && !item.protected_label)
+        .filter(|item| !WITHOUT_DEFINITION.contains(&&*item.kind) && !item.protected_label && !item.encrypting_label)
         .collect();
     let root = |item: &Item| {
         format!(

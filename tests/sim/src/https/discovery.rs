@@ -2,15 +2,21 @@
 
 use serde_json::{Value, json};
 
-use super::fabric::no_route;
+use super::fabric::{error, no_route};
 use super::message::{Request, Response};
 use crate::{Item, User, Workspace, World};
 
 /// Dataflows are left out, and a workspace's name matches too.
 pub fn search<'a>(visible: impl Iterator<Item = &'a Workspace>, asked: &Value) -> Result<Response, Response> {
+    // The token carries the search, and is refused beside it.
+    let resumed: Option<Value> = asked["continuationToken"].as_str().map(|token| serde_json::from_str(token).unwrap());
+    if resumed.is_some() && ["search", "filter"].iter().any(|key| asked.get(key).is_some()) {
+        return Err(error(400, "ConflictingFilterParameters", "A continuation token cannot come with a search."));
+    }
+    let asked = resumed.as_ref().unwrap_or(asked);
     let text = asked["search"].as_str().unwrap_or_default().to_lowercase();
     let kind = asked["filter"].as_str().and_then(|filter| filter.strip_prefix("Type eq '")?.strip_suffix('\''));
-    let start = asked["continuationToken"].as_str().map_or(0, |token| token.parse().unwrap());
+    let start = asked["start"].as_u64().unwrap_or(0) as usize;
     let size = asked["pageSize"].as_u64().filter(|size| (1..=1000).contains(size)).ok_or_else(no_route)? as usize;
     let all = visible.flat_map(|workspace| workspace.items.iter().map(move |item| (workspace, item)));
     let found = all.filter(|(workspace, item)| {
@@ -23,7 +29,9 @@ pub fn search<'a>(visible: impl Iterator<Item = &'a Workspace>, asked: &Value) -
         json!({"id": item.id.to_string(), "type": item.kind, "displayName": item.name, "description": item.description, "catalogEntryType": "FabricItem", "hierarchy": place})
     };
     let page: Vec<_> = found.skip(start).take(size).map(entry).collect();
-    Response::ok(json!({"continuationToken": (page.len() == size).then(|| (start + size).to_string()), "value": page}))
+    let mut next = asked.clone();
+    next["start"] = json!(start + size);
+    Response::ok(json!({"continuationToken": (page.len() == size).then(|| next.to_string()), "value": page}))
 }
 
 /// Direct neighbours only, even those in workspaces that the caller cannot open.

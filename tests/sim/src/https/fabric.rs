@@ -200,6 +200,9 @@ fn properties(workspace: &Workspace, item: &Item) -> Option<Value> {
             "databricksWorkspaceConnectionId": id_of("databricks").to_string(),
             "sqlEndpointProperties": {"id": endpoint["id"], "connectionString": endpoint["connectionString"]},
         }),
+        "MirroredDatabase" if item.has_schemas => {
+            json!({"oneLakeTablesPath": onelake("Tables"), "sqlEndpointProperties": endpoint, "defaultSchema": "dbo"})
+        }
         _ if item.has_twin() => json!({"oneLakeTablesPath": onelake("Tables"), "sqlEndpointProperties": endpoint}),
         _ => return None,
     })

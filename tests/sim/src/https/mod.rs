@@ -57,6 +57,7 @@ async fn exchange(state: Arc<State>, request: hyper::Request<Incoming>) -> io::R
     let mut response =
         scripted(&state, &request).unwrap_or_else(|| route(&state, &request).unwrap_or_else(|refusal| refusal));
     let small = response.body.len() < LARGEST_RECORDED_REPLY;
+    let json = response.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&response.body);
     state.log().http.push(Recorded {
         method: request.method.clone(),
         host: request.host.clone(),
@@ -64,7 +65,7 @@ async fn exchange(state: Arc<State>, request: hyper::Request<Incoming>) -> io::R
         has_token: request.header("authorization").is_some(),
         body: String::from_utf8_lossy(&request.body).into_owned(),
         status: response.status,
-        reply: small.then(|| serde_json::from_slice(&response.body).ok()).flatten().unwrap_or_default(),
+        reply: small.then(|| serde_json::from_slice(json).ok()).flatten().unwrap_or_default(),
     });
     if response.status == 0 {
         return Err(io::ErrorKind::ConnectionReset.into());
@@ -93,6 +94,7 @@ fn scripted(state: &State, request: &Request) -> Option<Response> {
     let fault = switches
         .http_faults
         .iter_mut()
+        .filter(|fault| String::from_utf8_lossy(&request.body).contains(&fault.asking))
         .find(|fault| fault.times > 0 && request.target != "/" && url.contains(&fault.url))?;
     fault.times -= 1;
     Some(

@@ -28,8 +28,11 @@ pub fn route(state: &State, user: &User, request: &Request) -> Result<Response, 
         return Err(missing());
     };
     let kind = if *collection == "reports" { "Report" } else { "SemanticModel" };
-    let (_, item, role) =
+    let (workspace, item, role) =
         world.visible(user, |item| item.id.to_string() == *id && item.kind == kind).ok_or_else(missing)?;
+    if segments[2] == "groups" && (workspace.name == "My workspace" || workspace.role(user).is_none()) {
+        return Err(error(401, "GroupNotAccessible", "Calling group APIs not permitted for personal workspace"));
+    }
     match (&*request.method, *collection, rest) {
         ("GET", "reports", []) => {
             let model = item.upstream.first();
@@ -38,6 +41,9 @@ pub fn route(state: &State, user: &User, request: &Request) -> Result<Response, 
                 "id": id, "name": item.name, "reportType": "PowerBIReport", "datasetId": model.map(ToString::to_string),
                 "datasetWorkspaceId": home.map(|workspace| workspace.id.to_string()),
             }))
+        }
+        ("GET", "datasets", ["refreshes"]) if item.is_push_model => {
+            Err(error(415, "InvalidRequest", "Invalid dataset. This API can only be called on a Model-based dataset"))
         }
         ("GET", "datasets", ["refreshes"]) if role == Role::Admin => Response::ok(
             json!({"value": item.runs.iter().take(request.query("$top").map_or(60, |top| top.parse().unwrap())).collect::<Vec<_>>()}),
@@ -54,13 +60,13 @@ pub fn route(state: &State, user: &User, request: &Request) -> Result<Response, 
             let query =
                 query.ok_or_else(|| error(400, "BadRequest", "One query is needed, and blanks would be left out."))?;
             match item.answers.iter().find(|(to, ..)| to == query) {
-                Some((_, status, body)) => Ok(Response::bytes(*status, "application/json", body.clone())),
+                Some((_, status, body)) => Ok(Response::bytes(*status, "application/json", format!("\u{feff}{body}"))),
                 // A Viewer has no Build permission, unless a script says so.
                 None if role == Role::Viewer => Err(error(401, "PowerBINotAuthorizedException", "")),
                 None => Err(error(
                     400,
                     "DatasetExecuteQueriesError",
-                    "Query (1, 10) The stand-in has no script for this DAX.",
+                    "Query (1, 10) The stand-in has no script for this <oii>DAX</oii>.",
                 )),
             }
         }

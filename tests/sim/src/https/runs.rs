@@ -23,12 +23,19 @@ pub fn route(
         }
         ("GET", ["items", id, "jobs", job_type, "schedules"]) => {
             let item = find(workspace, id)?;
-            if item.runs.first().is_some_and(|run| run["jobType"] != *job_type) {
+            let known = match &*item.kind {
+                "DataPipeline" => "Pipeline",
+                "Notebook" => "RunNotebook",
+                "SparkJobDefinition" => "sparkjob",
+                "Lakehouse" => "TableMaintenance",
+                _ => "Execute",
+            };
+            if *job_type != known {
                 return Err(error(400, "InvalidJobType", "The requested job type is invalid"));
             }
-            let configuration = json!({"type": "Daily", "times": ["02:00"], "localTimeZoneId": "W. Europe Standard Time", "startDateTime": "2026-01-01T00:00:00", "endDateTime": "2030-01-01T00:00:00"});
+            let configuration = json!({"type": "Daily", "times": ["02:00"], "localTimeZoneId": "W. Europe Standard Time", "startDateTime": "2026-01-01T00:00:00", "endDateTime": item.scheduled_until});
             let schedule = json!({"id": id_of("schedule").to_string(), "enabled": true, "createdDateTime": "2026-01-01T00:00:00", "configuration": configuration});
-            page(state, request, "value", item.name.starts_with("Nightly").then_some(schedule).into_iter())
+            page(state, request, "value", item.scheduled_until.as_ref().map(|_| schedule).into_iter())
         }
         ("POST", ["datapipelines", "pipelineruns", run, "queryactivityruns"]) => {
             let (body, all) = (
@@ -42,7 +49,7 @@ pub fn route(
                 .filter(|activity| (after..before).contains(&activity["activityRunStart"].as_str().unwrap()))
                 .collect();
             let (start, size) = (
-                request.query("continuationToken").map_or(0, |token| token.parse().unwrap()),
+                body["continuationToken"].as_str().map_or(0, |token| token.parse().unwrap()),
                 state.switches().page_size,
             );
             // Both shapes have been seen.
@@ -53,7 +60,7 @@ pub fn route(
                 }
             })
         }
-        ("GET", ["notebooks" | "sparkJobDefinitions", id, "livySessions"]) => {
+        ("GET", ["notebooks" | "sparkJobDefinitions" | "lakehouses", id, "livySessions"]) => {
             let session = |run: &String| json!({"livyId": livy_id(run), "sparkApplicationId": "application_1_0001", "state": "Failed", "jobInstanceId": run});
             page(state, request, "value", find(workspace, id)?.logs.keys().map(session))
         }
@@ -69,18 +76,21 @@ pub fn route(
                 "logs",
             ],
         ) => {
-            let wanted = (request.query("type"), request.query("fileName")) == (Some("driver"), Some("stderr"));
-            let (_, log) = find(workspace, id)?
-                .logs
-                .iter()
-                .find(|(run, _)| wanted && livy_id(run) == *livy)
-                .ok_or_else(no_route)?;
+            let (_, files) =
+                find(workspace, id)?.logs.iter().find(|(run, _)| livy_id(run) == *livy).ok_or_else(no_route)?;
+            let log = match (request.query("type"), request.query("fileName")) {
+                (Some("driver"), Some(name @ ("stdout" | "stderr"))) => files.get(name).map_or("", String::as_str),
+                _ => return Err(no_route()),
+            };
             if request.query("meta") == Some("true") {
                 return Response::ok(json!({"containerLogMeta": {"fileName": "stderr", "length": log.len()}}));
             }
-            let number = |name| request.query(name).and_then(|text| text.parse::<usize>().ok());
-            let part: Vec<_> =
-                log.bytes().skip(number("offset").unwrap_or(0)).take(number("size").unwrap_or(usize::MAX)).collect();
+            // The application has stopped, so `offset` has no effect.
+            let size = match request.query("isPartial") {
+                Some("true") => request.query("size").map_or(1 << 20, |size| size.parse().unwrap()),
+                _ => usize::MAX,
+            };
+            let part: Vec<_> = log.bytes().take(size).collect();
             state.log().bytes_read += part.len() as u64;
             Ok(Response::bytes(200, "text/plain", part))
         }

@@ -123,11 +123,12 @@ fn run(world: &mut World) {
         .insert(run_id("Load Silver", 31), vec![failed("Clean orders", "TridentNotebook", exception)]);
     let noise = "2026-12-31 01:01:00 INFO BlockManager: stored a block\n";
     let log = format!(
-        "{}2026-12-31 01:03:40 ERROR Executor: task failed\norg.apache.spark.SparkNumberFormatException: {cause}\n\tat org.apache.spark.sql.Cast.run(Cast.scala:1)\n{}",
+        "2026-12-31 01:00:09 ERROR Metrics: no sink\njava.io.FileNotFoundException: metrics.properties\n{}2026-12-31 01:03:40 ERROR Executor: task failed\norg.apache.spark.SparkNumberFormatException: {cause}\n\tat org.apache.spark.sql.Cast.run(Cast.scala:1)\n{}",
         noise.repeat(9000),
         noise.repeat(50)
     );
-    sales.item("Clean Orders").logs.insert(run_id("Clean Orders", 31), log);
+    sales.item("Clean Orders").logs.insert(run_id("Clean Orders", 31), [("stderr".into(), log)].into());
+    sales.item("Nightly Load").scheduled_until = Some("2099-01-01T00:00:00".into());
     let refresh = json!({"requestId": run_id("refresh", 30), "refreshType": "ViaApi", "status": "Completed", "startTime": "2026-12-30T01:05:00.1Z", "endTime": "2026-12-30T01:05:12.1Z"});
     sales.item("Sales Model").runs.push(refresh);
     let metrics = json!({"processedRows": 2, "processedBytes": 512, "lastSyncDateTime": "2026-12-31T08:00:00Z"});

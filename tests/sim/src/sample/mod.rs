@@ -66,6 +66,7 @@ pub(crate) fn populate(sim: &Sim) {
         }
     }
     world.workspace("Sales").item("Silver").has_schemas = true;
+    world.workspace("Sales").item("CRM").has_schemas = true;
     activity::record(&mut world);
     drop(world);
     for (workspace, name, ..) in ITEMS {
