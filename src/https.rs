@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use reqwest::{Certificate, Client};
+use reqwest::Client;
 use tokio::sync::OnceCell;
 
 use crate::error::{Error, Kind, Result, root_cause};
@@ -27,15 +27,8 @@ impl Https {
     }
 
     fn build(&self) -> Result<Client> {
-        let mut builder = Client::builder();
-        // It takes the place of the system's store, as it does for SQL. On Windows and macOS reqwest would ignore it.
-        if let Some(path) = &self.certificate_file {
-            let fail = |cause| Error::new(format!("SSL_CERT_FILE ({}) cannot be read: {cause}", path.display()));
-            let pem = std::fs::read(path).map_err(|error| fail(error.to_string()))?;
-            let roots = Certificate::from_pem_bundle(&pem).map_err(|error| fail(root_cause(&error)))?;
-            builder = if cfg!(target_os = "linux") { builder } else { builder.tls_certs_only(roots) };
-        }
-        builder
+        Client::builder()
+            .tls_backend_preconfigured(crate::tls::for_https(self.certificate_file.as_deref())?)
             .user_agent(concat!("fabric-mcp/", env!("CARGO_PKG_VERSION")))
             .https_only(true)
             .redirect(reqwest::redirect::Policy::none())

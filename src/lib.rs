@@ -28,4 +28,5 @@ pub mod sql;
 mod sync;
 pub mod table;
 mod text;
+mod tls;
 mod tools;

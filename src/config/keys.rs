@@ -46,6 +46,7 @@ pub const KEYS: &[Key] = &[
     key("instance", "default", "This entry's label, named in every reply"),
     key("max_rows", "2000", "Rows read when a query gives no `max_rows`"),
     key("sql_timeout", "120", "Seconds that a SQL or KQL query may take, or an export stay silent"),
+    key("sql_route", "auto", "`auto` (port 1433, or HTTPS where that is closed), `tds` or `https`"),
     key("resolve_ttl", "300", "Seconds that a name's GUID and server are kept; 0 turns it off"),
     key("max_reply_bytes", "24000", "Size of one MCP reply"),
     key("max_reply_seconds", "45", "Seconds after which a running MCP call returns a cursor"),

@@ -44,6 +44,14 @@ pub enum SignIn {
     Browser,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum SqlRoute {
+    /// TDS, then HTTPS.
+    Auto,
+    Tds,
+    Https,
+}
+
 #[derive(Clone)]
 pub struct Settings {
     pub instance: String,
@@ -54,6 +62,7 @@ pub struct Settings {
     pub audit_log: Option<PathBuf>,
     pub max_rows: usize,
     pub sql_timeout: Duration,
+    pub sql_route: SqlRoute,
     pub resolve_ttl: Duration,
     pub max_reply_bytes: usize,
     pub max_reply_time: Duration,
@@ -69,7 +78,7 @@ pub struct Settings {
     pub sources: Sources,
     pub agent: AgentSettings,
     export_dir: Option<PathBuf>,
-    /// Further trusted roots. Windows and macOS would not read `SSL_CERT_FILE` by themselves.
+    /// The only trusted roots. Windows and macOS would not read `SSL_CERT_FILE` by themselves.
     pub certificate_file: Option<PathBuf>,
 }
 
@@ -101,6 +110,8 @@ impl Settings {
             audit_log: reader.text("audit_log").map(PathBuf::from),
             max_rows: reader.number("max_rows", 1..=MOST_ROWS)?,
             sql_timeout: reader.seconds("sql_timeout", 1..=DAY)?,
+            sql_route: reader
+                .choice("sql_route", &[("auto", SqlRoute::Auto), ("tds", SqlRoute::Tds), ("https", SqlRoute::Https)])?,
             resolve_ttl: reader.seconds("resolve_ttl", 0..=DAY)?,
             max_reply_bytes: reader.number("max_reply_bytes", 4000..=10_000_000)?,
             max_reply_time: reader.seconds("max_reply_seconds", 1..=DAY)?,

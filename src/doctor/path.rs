@@ -2,13 +2,13 @@
 
 use super::report::Report;
 use crate::auth;
-use crate::config::{Audience, SignIn};
+use crate::config::{Audience, SignIn, SqlRoute};
 use crate::error::{Error, Result};
 use crate::fabric::{Item, Workspace};
-use crate::sql::{Address, quote};
+use crate::sql::{Address, UNREACHED, is_unreached, quote};
 use crate::tools::Services;
 
-const WORKSPACES_TRIED: usize = 15;
+pub const WORKSPACES_TRIED: usize = 15;
 const TEXT: &str = "Zoë שלום 東京 😀";
 const DECIMAL: &str = "1234567890123456789012345678.0123456789";
 
@@ -49,7 +49,39 @@ pub async fn check(report: &mut Report<'_>, services: &Services, wanted: Option<
     let address = report
         .check("SQL item", services.address(&item), |address| format!("a {} on {}", item.kind, address.host()))?;
     report.hide(&address.database);
-    check_sql(report, services, &address).await
+    let route = services.settings.sql_route;
+    let tds = if route == SqlRoute::Https { None } else { Some(check_tds(report, services, &address).await) };
+    match tds {
+        Some(Ok(())) => {
+            let values = exact_values(services, &address).await;
+            report.check("values", values, |arrival| format!("text and decimal(38,10) are exact; {arrival}")).map(drop)
+        }
+        Some(Err((check, error))) => {
+            let falls_back = route == SqlRoute::Auto && is_unreached(&error);
+            if !falls_back || exact_over_https(services, &address).await.is_err() {
+                report.fail(&check, error);
+            } else {
+                report.warn(
+                    &check,
+                    &format!("{} Exports and query-raw need it; all else goes over HTTPS.", error.message),
+                );
+            }
+            if falls_back { check_https(report, services, &address).await } else { None }
+        }
+        None => check_https(report, services, &address).await,
+    }
+}
+
+async fn check_https(report: &mut Report<'_>, services: &Services, address: &Address) -> Option<()> {
+    report.check("SQL over HTTPS", exact_over_https(services, address).await, |()| "values are exact".into())
+}
+
+pub async fn exact_over_https(services: &Services, address: &Address) -> Result<()> {
+    let losses = services.sql.https_printing(address).await?.losses.join(", ");
+    if losses.is_empty() {
+        return Ok(());
+    }
+    Err(Error::new(format!("That server changes {losses}.")).code(format!("changes {losses}")))
 }
 
 async fn find_item(
@@ -74,34 +106,40 @@ async fn find_item(
     Ok(None)
 }
 
-async fn check_sql(report: &mut Report<'_>, services: &Services, address: &Address) -> Option<()> {
+/// The error comes with the name of the check that failed.
+async fn check_tds(report: &Report<'_>, services: &Services, address: &Address) -> Result<(), (String, Error)> {
     let proxy = services.settings.sql_proxy.as_ref();
     let (host, port) = proxy.map_or((address.host(), address.port()), |(host, port)| (host, *port));
-    let resolved = tokio::net::lookup_host((host, port)).await.map(drop);
-    let unresolved = |error| {
-        Error::new(format!("{host} does not resolve: {error}"))
-            .hint("Check the DNS server, and the VPN if the workspace has a private link.")
-    };
-    report.check("DNS", resolved.map_err(unresolved), |()| {
-        format!("{} resolves", if proxy.is_some() { "the SQL proxy" } else { host })
-    })?;
-    report.check(&format!("port {}", address.port()), services.sql.reach(address).await, |()| "open".into())?;
+    if let Err(error) = tokio::net::lookup_host((host, port)).await {
+        let error = Error::new(format!("{host} does not resolve ({error})."))
+            .code(UNREACHED)
+            .hint("Check the DNS server, and the VPN if the workspace has a private link.");
+        return Err(("DNS".into(), error));
+    }
+    report.pass("DNS", &format!("{} resolves", if proxy.is_some() { "the SQL proxy" } else { host }));
+    let check = format!("port {}", address.port());
+    services.sql.reach(address).await.map_err(|error| (check.clone(), error))?;
+    report.pass(&check, "open");
     let (hops, login) = services.sql.trace_login(address).await;
-    hops.iter().for_each(|hop| report.pass("TDS hop", hop));
-    login.map_err(|error| report.fail("TDS hop", error)).ok()?;
+    for hop in &hops {
+        report.pass("TDS hop", hop);
+    }
+    login.map_err(|error| ("TDS hop".into(), error))
+}
 
-    // Only the warehouse engine's varchar can hold every script.
-    let kind = if address.is_warehouse_engine() { "varchar" } else { "nvarchar" };
-    let probe = format!("SELECT CAST({} AS {kind}(60)), CAST('{DECIMAL}' AS decimal(38,10))", quote::text(TEXT));
-    let exact =
-        services.sql.own(address, &probe).await.and_then(|[table]| match table.rows == [crate::row![TEXT, DECIMAL]] {
-            true => Ok(table),
-            false => Err(Error::new(format!("Values came back changed: {:?}", table.rows))
-                .hint("Please report this, with this output.")),
-        });
-    report
-        .check("values", exact, |table| {
-            format!("text and decimal(38,10) are exact; {kind} arrives as {}", table.types[0])
-        })
-        .map(drop)
+/// Selects constants over TDS, and says how the text arrived.
+pub async fn exact_values(services: &Services, address: &Address) -> Result<String> {
+    // Only the warehouse engine's varchar can hold every script, and only the other engine has json.
+    let (kind, text) = match address.is_warehouse_engine() {
+        true => ("varchar(60)", TEXT.to_owned()),
+        false => ("json", format!("[\"{TEXT}\"]")),
+    };
+    let probe = format!("SELECT CAST({} AS {kind}), CAST('{DECIMAL}' AS decimal(38,10))", quote::text(&text));
+    let [table] = services.sql.own(&address.by_server_only(), [&probe]).await?;
+    if table.rows != [crate::row![text, DECIMAL]] {
+        return Err(Error::new(format!("Values came back changed: {:?}", table.rows))
+            .code("ValuesChanged")
+            .hint("Please report this, with this output."));
+    }
+    Ok(format!("{} arrives as {}", kind.trim_end_matches("(60)"), table.types[0]))
 }

@@ -48,6 +48,10 @@ impl<'a> Report<'a> {
         self.line(&format!("ok    {check}: {detail}"));
     }
 
+    pub fn warn(&self, check: &str, detail: &str) {
+        self.line(&format!("warn  {check}: {detail}"));
+    }
+
     pub fn skip(&self, check: &str, why: &str) {
         self.line(&format!("skip  {check}: {why}"));
     }
@@ -71,7 +75,7 @@ impl<'a> Report<'a> {
     }
 
     /// A tenant's id stays inside an `az login` command, which would be no fix without it.
-    fn line(&self, text: &str) {
+    pub fn line(&self, text: &str) {
         let text = self.hidden.iter().fold(mask(text).into_owned(), |text, (name, mark)| text.replace(name, mark));
         let redact = |found: &Captures| match (found.name("command"), found.name("guid"), found.name("domain")) {
             (Some(command), ..) => command.as_str().to_owned(),

@@ -5,6 +5,7 @@ use std::time::Instant;
 use futures_util::future::join_all;
 use serde_json::Value;
 
+use super::hosted_sql::SqlItem;
 use super::model::{Item, Workspace};
 use super::names::{Names, matching};
 use crate::error::{Error, Kind, Result};
@@ -29,6 +30,7 @@ pub struct Endpoint {
     /// A host name, perhaps with `,port`.
     pub server: String,
     pub database: String,
+    pub item: SqlItem,
 }
 
 pub fn sql_kinds() -> Vec<&'static str> {
@@ -47,7 +49,11 @@ impl Item {
                 .hint("A new one takes a minute or two. After `Failed`, retry in the portal."));
         };
         let database = properties["databaseName"].as_str().filter(|_| self.kind == "SQLDatabase").unwrap_or(&self.name);
-        Ok(Endpoint { server: server.to_owned(), database: database.to_owned() })
+        // The hosted server knows a lakehouse by its endpoint's id, and a mirror by its own.
+        let endpoint_id =
+            twin["id"].as_str().and_then(|id| id.parse().ok()).filter(|_| self.kind != "MirroredDatabase");
+        let item = SqlItem { workspace: self.workspace_id, id: endpoint_id.unwrap_or(self.id) };
+        Ok(Endpoint { server: server.to_owned(), database: database.to_owned(), item })
     }
 }
 

@@ -8,6 +8,7 @@ pub mod definition;
 mod endpoint;
 mod failure;
 pub mod folders;
+pub mod hosted_sql;
 mod http;
 pub mod kusto;
 pub mod lakehouse;

@@ -8,10 +8,12 @@ use serde_json::{Value, json};
 use url::Url;
 use uuid::Uuid;
 
+use super::hosted_sql::{Door, SqlItem, SqlTool};
 use super::model::{Workspace, WorkspaceKind};
 use super::quota::{Quota, Route};
 use crate::config::{AgentAddress, Audience, Hosts, KustoHost, Service};
 use crate::kql::ReadOnlyKql;
+use crate::sql::guard::ReadOnlySql;
 
 const USUAL_TIMEOUT: Duration = Duration::from_secs(120);
 
@@ -51,6 +53,13 @@ pub enum NonGet<'a> {
         database: &'a str,
         query: &'a ReadOnlyKql,
         options: Value,
+    },
+    /// That server runs writes too, so the guard's text is all that it is ever given.
+    HostedSql {
+        item: SqlItem,
+        door: Door,
+        tool: SqlTool,
+        query: &'a ReadOnlySql,
     },
     AgentMcp {
         agent: &'a AgentAddress,
@@ -165,6 +174,16 @@ impl Request {
                 let request = request.header("x-ms-readonly", "true").header("Accept", "application/json");
                 let body = json!({"db": database, "csl": query.text(), "properties": {"Options": options}});
                 (Self { origin: Some(host.url().clone()), ..request }, Some(body))
+            }
+            NonGet::HostedSql { item: SqlItem { workspace, id }, door, tool, query } => {
+                let request = match door {
+                    Door::Global => Self::fabric("mcp/dataPlane/sqlEndpoint"),
+                    Door::Item => Self::fabric(&format!("mcp/dataPlane/workspaces/{workspace}/items/{id}/sqlEndpoint")),
+                };
+                let arguments = json!({"workspaceId": workspace, "itemId": id, "query": query.text()});
+                let params = json!({"name": tool.to_string(), "arguments": arguments});
+                let call = json!({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params});
+                (request.header("Accept", "application/json, text/event-stream"), Some(call))
             }
             NonGet::AgentMcp { agent, message } => {
                 let request =
@@ -296,6 +315,7 @@ mod tests {
         let agent = &settings.agent.address(workspace, item);
         let host = &settings.hosts.check_kusto("https://a.kusto.fabric.microsoft.com").unwrap();
         let kql = ["T", ".show tables"].map(|text| crate::kql::check(text).unwrap());
+        let query = &crate::sql::guard::check("SELECT 1").unwrap();
         let thread = &item.to_string();
         let examples = |variant| match variant {
             Variant::GetDefinition => vec![NonGet::GetDefinition { workspace, item }],
@@ -308,6 +328,14 @@ mod tests {
             Variant::Kql => {
                 kql.iter().map(|query| NonGet::Kql { host, database: "", query, options: json!({}) }).collect()
             }
+            Variant::HostedSql => [Door::Global, Door::Item]
+                .map(|door| NonGet::HostedSql {
+                    item: SqlItem { workspace, id: item },
+                    door,
+                    tool: SqlTool::Live,
+                    query,
+                })
+                .into(),
             Variant::AgentMcp => vec![NonGet::AgentMcp { agent, message: json!({}) }],
             Variant::CreateAssistant => vec![NonGet::CreateAssistant { agent }],
             Variant::CreateThread => vec![NonGet::CreateThread { agent }],

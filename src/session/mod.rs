@@ -9,14 +9,20 @@ use std::time::Instant;
 pub use audit::open as open_audit_log;
 pub use continuation::{Answer, Continuations};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::reply::Reply;
+use crate::sql::route;
 use crate::tools::{Arguments, Services, Spec};
 
 /// `arguments` have passed the tool's signature.
 pub async fn run(services: &Services, tool: &Spec, arguments: Arguments) -> Result<Reply> {
     let (began, audit) = (Instant::now(), audit::Entry::begin(services, tool.name, &arguments)?);
-    let outcome = services.names.despite_stale_ids(|| (tool.run)(services, arguments.clone())).await;
+    let call = services.names.despite_stale_ids(|| (tool.run)(services, arguments.clone()));
+    let outcome = match route::watch(call).await {
+        (Ok(reply), true) => Ok(reply.with("sql_route", "https")),
+        (Err(error), true) => Err(Error { message: format!("{} (sql_route: https)", error.message), ..error }),
+        (outcome, false) => outcome,
+    };
     audit.into_iter().try_for_each(|entry| entry.end(outcome.as_ref().err()))?;
     tracing::info!(
         "{} {} after {} ms",

@@ -1,9 +1,8 @@
 //! Where a database is, from a server name or a pasted connection string.
 
-use uuid::Uuid;
-
 use crate::config::{Hosts, is_host_name};
 use crate::error::{Error, Result};
+use crate::fabric::hosted_sql::SqlItem;
 
 const DEFAULT_PORT: u16 = 1433;
 
@@ -13,8 +12,8 @@ pub struct Address {
     host: String,
     port: u16,
     pub database: String,
-    /// Keeps the sessions of a renamed item from serving the item that took its name.
-    pub item: Option<Uuid>,
+    /// What the HTTPS route goes by. It also keeps a renamed item's sessions from serving the item that took its name.
+    pub item: Option<SqlItem>,
 }
 
 impl Address {
@@ -46,6 +45,11 @@ impl Address {
             return Err(Error::new("The database's name is longer than 256 characters."));
         }
         Ok(Self { host: host.to_owned(), port, database: database.to_owned(), item: None })
+    }
+
+    /// The same database, with no way to it but TDS.
+    pub fn by_server_only(&self) -> Self {
+        Self { item: None, ..self.clone() }
     }
 
     pub fn host(&self) -> &str {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use super::table_name::TableName;
 use super::{Address, Sql, quote};
 use crate::error::Result;
-use crate::table::{Cell, Table};
+use crate::table::Cell;
 
 #[derive(Default)]
 pub struct Schema {
@@ -58,7 +58,7 @@ JOIN sys.objects AS o ON o.object_id = m.object_id
 JOIN sys.schemas AS s ON s.schema_id = o.schema_id";
 
 pub async fn objects(sql: &Sql, address: &Address) -> Result<Vec<Object>> {
-    let [found] = sql.own(address, OBJECTS).await?;
+    let [found] = sql.own(address, [OBJECTS]).await?;
     let object = |row: &Vec<Cell>| Object {
         table: table_name(row),
         kind: if row[2].text() == "VIEW" { "view" } else { "table" },
@@ -80,10 +80,8 @@ pub async fn everything(sql: &Sql, address: &Address) -> Result<(Vec<Column>, Ve
 }
 
 async fn read(sql: &Sql, address: &Address, tables: &str, modules: &str) -> Result<(Vec<Column>, Vec<Module>)> {
-    let batch = format!(
-        "{COLUMNS}\nWHERE {tables}\nORDER BY TABLE_SCHEMA, TABLE_NAME, ORDINAL_POSITION;\n{MODULES}\nWHERE {modules}"
-    );
-    let [columns, modules]: [Table; 2] = sql.own(address, &batch).await?;
+    let columns = format!("{COLUMNS}\nWHERE {tables}\nORDER BY TABLE_SCHEMA, TABLE_NAME, ORDINAL_POSITION");
+    let [columns, modules] = sql.own(address, [&columns, &format!("{MODULES}\nWHERE {modules}")]).await?;
     let column = |row: &Vec<Cell>| Column {
         table: table_name(row),
         name: row[2].text().into_owned(),
@@ -97,7 +95,8 @@ async fn read(sql: &Sql, address: &Address, tables: &str, modules: &str) -> Resu
             "P" => "procedure",
             _ => "function",
         },
-        sql: (row[2] != Cell::Null).then(|| crate::mask::mask(&row[2].text()).into_owned()),
+        // Over HTTPS, NULL can come as text.
+        sql: (!matches!(&*row[2].text(), "" | "NULL")).then(|| crate::mask::mask(&row[2].text()).into_owned()),
     };
     Ok((columns.rows.iter().map(column).collect(), modules.rows.iter().map(module).collect()))
 }

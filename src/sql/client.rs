@@ -1,50 +1,66 @@
-//! Runs guarded SQL, through dead connections and passing faults, within its deadline.
+//! Runs guarded SQL by the route that the settings and the network allow.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
-use tokio::time::{sleep, timeout};
-
 use super::guard::{self, ReadOnlySql};
+use super::https::{Https, Printing};
+use super::over_tds::{self, Failure};
 use super::pool::Pool;
-use super::tds::{CONNECTION_LOST, Network};
+use super::route::ClosedPorts;
+use super::tds::Network;
 use super::{Address, quote};
 use crate::auth::Auth;
-use crate::config::{MOST_ROWS, Settings};
-use crate::error::{Error, Kind, Result};
-use crate::progress;
+use crate::config::{MOST_ROWS, Settings, SqlRoute};
+use crate::error::{Error, Result};
+use crate::fabric::Http;
 use crate::table::{Collector, Sink, Table};
 
-/// The first retry is at once: most often a pooled connection had merely been dropped.
-const RETRY_PAUSES: [Duration; 4] =
-    [Duration::ZERO, Duration::from_millis(200), Duration::from_millis(800), Duration::from_secs(3)];
-/// A query that kills its session gets this many tries, not all of the above.
-const MOST_LOST_CONNECTIONS: usize = 3;
 const NO_SUCH_DATABASE: &[&str] = &["208", "911", "40515"];
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Deadline {
-    /// The timeout covers the whole query.
-    Total,
-    /// It covers only a silence, however long the rows keep coming.
-    Silence,
+pub enum Purpose {
+    Question,
+    /// A query of our own on the catalog views.
+    Catalog,
+    /// It needs the columns' types, which only TDS gives. The timeout covers only a silence.
+    Export,
+}
+
+impl Purpose {
+    pub(super) fn advice_when_slow(self) -> &'static str {
+        match self {
+            Self::Catalog => "It reads only the catalog, so a running load is the likely cause. Try again after that.",
+            Self::Question | Self::Export => "Narrow it, or have the user raise FABRIC_MCP_SQL_TIMEOUT.",
+        }
+    }
 }
 
 pub struct Sql {
     pool: Arc<Pool>,
+    https: Https,
+    route: SqlRoute,
+    closed_ports: ClosedPorts,
     timeout: Duration,
 }
 
 impl Sql {
-    pub fn new(settings: &Settings, auth: Arc<Auth>, spares: bool) -> Self {
-        let network = Network { proxy: settings.sql_proxy.clone() };
-        Self { pool: Pool::new(auth, network, spares), timeout: settings.sql_timeout }
+    pub fn new(settings: &Settings, auth: Arc<Auth>, http: Arc<Http>, spares: bool) -> Self {
+        let network = Network { proxy: settings.sql_proxy.clone(), public_roots: settings.certificate_file.is_none() };
+        Self {
+            pool: Pool::new(auth, network, spares),
+            https: Https::new(http, settings.sql_timeout),
+            route: settings.sql_route,
+            closed_ports: ClosedPorts::default(),
+            timeout: settings.sql_timeout,
+        }
     }
 
     pub fn warm(&self, address: &Address) {
-        self.pool.warm(address);
+        if !self.prefers_https(address) {
+            self.pool.warm(address);
+        }
     }
 
     /// Opens only the TCP connection.
@@ -59,34 +75,45 @@ impl Sql {
         (hops, outcome)
     }
 
+    pub async fn https_printing(&self, address: &Address) -> Result<&Printing> {
+        self.https.printing(address).await
+    }
+
     pub async fn close(&self) {
         self.pool.close().await;
     }
 
-    /// The result sets, each up to `cap` rows. The first that is capped is the last.
-    pub async fn query(&self, address: &Address, sql: &ReadOnlySql, cap: usize) -> Result<Vec<Table>> {
-        let mut collector = Collector::new(cap);
-        self.stream(address, sql, &mut collector, Deadline::Total).await?;
-        Ok(collector.tables)
-    }
-
+    /// Gives what the user should know of the values. Over HTTPS each of `statements` is a call, with one result.
     pub async fn stream(
         &self,
         address: &Address,
-        sql: &ReadOnlySql,
+        statements: &[ReadOnlySql],
         sink: &mut dyn Sink,
-        deadline: Deadline,
-    ) -> Result<()> {
-        self.refuse_external_functions(address, sql).await?;
-        self.run(address, sql, sink, deadline).await
+        purpose: Purpose,
+    ) -> Result<Vec<String>> {
+        for statement in statements {
+            self.refuse_external_functions(address, statement, purpose).await?;
+        }
+        self.run(address, statements, sink, purpose).await
     }
 
-    /// A query of our own with `N` result sets. It passes the guard like any other, and is never partial.
-    pub async fn own<const N: usize>(&self, address: &Address, sql: &str) -> Result<[Table; N]> {
+    /// Queries of our own, each with one result. They pass the guard like any other, and are never partial.
+    pub async fn own<const N: usize>(&self, address: &Address, statements: [&str; N]) -> Result<[Table; N]> {
+        self.own_for(Purpose::Catalog, address, statements).await
+    }
+
+    async fn own_for<const N: usize>(
+        &self,
+        purpose: Purpose,
+        address: &Address,
+        statements: [&str; N],
+    ) -> Result<[Table; N]> {
+        let checked = statements.into_iter().map(guard::check).collect::<Result<Vec<_>, _>>()?;
         let mut collector = Collector::new(MOST_ROWS);
-        self.run(address, &guard::check(sql)?, &mut collector, Deadline::Total).await?;
-        if collector.tables.iter().any(|table| table.capped) {
-            return Err(Error::new("The catalog is larger than 1,000,000 rows or 128 MiB.")
+        self.run(address, &checked, &mut collector, purpose).await?;
+        if let Some(table) = collector.tables.iter().find(|table| table.capped) {
+            let rows = crate::text::grouped(table.rows.len());
+            return Err(Error::new(format!("The catalog is larger than can be read: it goes on after {rows} rows."))
                 .hint("Query a part of INFORMATION_SCHEMA."));
         }
         collector.tables.try_into().map_err(|_| Error::new("The server gave an unexpected number of results."))
@@ -94,7 +121,8 @@ impl Sql {
 
     /// A warehouse function of type `XF` runs Python, which can write. It is looked up every time, since it
     /// could be created at any moment, and on the server, whose collation decides which names are equal.
-    async fn refuse_external_functions(&self, address: &Address, sql: &ReadOnlySql) -> Result<()> {
+    async fn refuse_external_functions(&self, address: &Address, sql: &ReadOnlySql, purpose: Purpose) -> Result<()> {
+        let purpose = if purpose == Purpose::Export { purpose } else { Purpose::Catalog };
         let mut by_database: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for call in sql.calls() {
             by_database.entry(call.database.as_deref()).or_default().push(quote::text(&call.name));
@@ -103,7 +131,7 @@ impl Sql {
             let prefix = database.map(|name| quote::name(name) + ".").unwrap_or_default();
             let look_up =
                 format!("SELECT name FROM {prefix}sys.objects WHERE type = 'XF' AND name IN ({})", names.join(", "));
-            let found = match self.own(address, &look_up).await {
+            let found = match self.own_for(purpose, address, [&look_up]).await {
                 Ok([found]) => found,
                 // Then it was `table.column.method()`, or it fails just the same when it runs.
                 Err(error) if database.is_some() && NO_SUCH_DATABASE.iter().any(|code| error.has_code(code)) => {
@@ -122,43 +150,55 @@ impl Sql {
         Ok(())
     }
 
-    async fn run(&self, address: &Address, sql: &ReadOnlySql, sink: &mut dyn Sink, deadline: Deadline) -> Result<()> {
-        let (mut pauses, mut lost) = (RETRY_PAUSES.into_iter(), 0);
-        loop {
-            let error = match self.attempt(address, sql, sink, deadline).await {
-                Err(error) if error.kind == Kind::Transient => error,
-                outcome => return outcome,
-            };
-            lost += usize::from(error.has_code(CONNECTION_LOST));
-            let Some(pause) = pauses.next().filter(|_| lost < MOST_LOST_CONNECTIONS && sink.restart()) else {
-                return Err(error);
-            };
-            tracing::info!("retrying after {}", error.code.as_deref().unwrap_or("a network fault"));
-            self.pool.drop_idle(address);
-            sleep(pause).await;
+    fn prefers_https(&self, address: &Address) -> bool {
+        match self.route {
+            SqlRoute::Auto => self.closed_ports.include(address),
+            SqlRoute::Tds => false,
+            SqlRoute::Https => true,
         }
     }
 
-    async fn attempt(
+    async fn run(
         &self,
         address: &Address,
-        sql: &ReadOnlySql,
+        statements: &[ReadOnlySql],
         sink: &mut dyn Sink,
-        deadline: Deadline,
-    ) -> Result<()> {
-        let mut lease = self.pool.lease(address).await?;
-        progress::report(format!("Running the query on {}", address.database));
-        let heard = AtomicBool::new(false);
-        let mut query = std::pin::pin!(lease.connection()?.query(sql, sink, || heard.store(true, Ordering::Relaxed)));
-        loop {
-            match timeout(self.timeout, &mut query).await {
-                Ok(outcome) => return outcome,
-                Err(_) if deadline == Deadline::Silence && heard.swap(false, Ordering::Relaxed) => {}
-                Err(_) => {
-                    return Err(Error::new(format!("The query was stopped after {} seconds.", self.timeout.as_secs()))
-                        .hint("Narrow it, or have the user raise FABRIC_MCP_SQL_TIMEOUT."));
+        purpose: Purpose,
+    ) -> Result<Vec<String>> {
+        let needs_tds = purpose == Purpose::Export || address.item.is_none();
+        if needs_tds || !self.prefers_https(address) {
+            let batch = ReadOnlySql::join(statements);
+            match over_tds::run(&self.pool, address, &batch, sink, purpose, self.timeout).await {
+                Ok(warnings) => {
+                    self.closed_ports.note_open(address);
+                    return Ok(warnings);
                 }
+                Err(Failure::Unreached(error)) if needs_tds => {
+                    let message = format!("{} Exports and queries by server name cannot go over HTTPS.", error.message);
+                    return Err(Error { message, ..error });
+                }
+                Err(Failure::Unreached(error)) if self.route == SqlRoute::Auto => {
+                    self.fall_back(address, error).await?
+                }
+                Err(Failure::Unreached(error) | Failure::Other(error)) => return Err(error),
             }
         }
+        self.https.run(address, statements, sink, purpose).await
+    }
+
+    /// Turns to HTTPS, provided that values come through it whole. `unreached` is why TDS failed.
+    async fn fall_back(&self, address: &Address, unreached: Error) -> Result<()> {
+        let why_not = match self.https.printing(address).await {
+            Ok(printing) if printing.losses.is_empty() => {
+                self.closed_ports.note_closed(address);
+                return Ok(());
+            }
+            Ok(printing) => format!(
+                "SQL over HTTPS is not used, because that server changes {}. FABRIC_MCP_SQL_ROUTE=https accepts that.",
+                printing.losses.join(", ")
+            ),
+            Err(error) => format!("SQL over HTTPS failed too: {}", error.message),
+        };
+        Err(Error { message: format!("{} {why_not}", unreached.message), ..unreached })
     }
 }

@@ -43,8 +43,9 @@ fn fills_the_limit(cell: &Cell) -> bool {
 impl Sink for CutWatch<'_> {
     fn begin(&mut self, table: Table) -> Result<()> {
         let columns = table.columns.iter().cloned().enumerate();
-        self.text_columns =
-            columns.filter(|(index, _)| self.applies && table.types[*index].ends_with("char")).collect();
+        // Over HTTPS every column has the type `text`.
+        let is_text = |kind: &str| kind.ends_with("char") || kind == "text";
+        self.text_columns = columns.filter(|(index, _)| self.applies && is_text(&table.types[*index])).collect();
         self.row = 0;
         self.inner.begin(table)
     }

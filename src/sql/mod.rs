@@ -5,17 +5,23 @@ pub(crate) mod catalog;
 mod client;
 mod cut_watch;
 pub mod guard;
+mod https;
+mod over_tds;
 mod pool;
 pub(crate) mod profile;
 pub(crate) mod quote;
+mod retry;
+pub(crate) mod route;
+mod server_error;
 pub mod table_name;
 mod tds;
 pub(crate) mod unknown_name;
 
 pub(crate) use address::Address;
 pub use address::pairs as connection_pairs;
-pub(crate) use client::{Deadline, Sql};
+pub(crate) use client::{Purpose, Sql};
 pub(crate) use cut_watch::CutWatch;
+pub(crate) use tds::{UNREACHED, is_unreached};
 
 /// A lakehouse's SQL endpoint cuts longer strings without a word.
 pub(crate) const LAKEHOUSE_STRING_BYTES: usize = 8000;

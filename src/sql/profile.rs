@@ -1,9 +1,10 @@
 //! A table's statistics and first rows, from one batch that Fabric runs.
 
 use super::catalog::Column;
-use super::{Address, Sql, guard, quote};
+use super::table_name::TableName;
+use super::{Address, Purpose, Sql, guard, quote};
 use crate::error::{Error, Result};
-use crate::table::{Cell, Table};
+use crate::table::{Cell, Collector, Table};
 
 /// Keeps each SELECT well inside the engine's limits on the select list and on a row's size.
 const COLUMNS_A_SELECT: usize = 200;
@@ -20,7 +21,17 @@ pub struct Profile {
     pub sample: Table,
     /// Columns that the user may not read.
     pub denied: Vec<String>,
+    /// Columns with a dynamic data mask. Without the UNMASK permission, their figures are the mask's.
+    pub masked: Vec<String>,
+    pub notes: Vec<String>,
 }
+
+const MASKED_COLUMNS: &str = "\
+SELECT c.name
+FROM sys.columns AS c
+JOIN sys.objects AS o ON o.object_id = c.object_id
+JOIN sys.schemas AS s ON s.schema_id = o.schema_id
+WHERE c.is_masked = 1";
 
 fn base_type(column: &Column) -> &str {
     column.declared.split('(').next().unwrap_or_default()
@@ -78,22 +89,30 @@ pub async fn profile(sql: &Sql, address: &Address, mut columns: Vec<&Column>) ->
 }
 
 async fn run(sql: &Sql, address: &Address, columns: &[&Column]) -> Result<Profile> {
-    let table = format!("{}.{}", quote::name(&columns[0].table.schema), quote::name(&columns[0].table.name));
-    let select = |some: &[&Column]| {
-        format!(
-            "SELECT COUNT_BIG(*),\n{}\nFROM {table};\n",
-            some.iter().map(|it| measures(it)).collect::<Vec<_>>().join(",\n")
-        )
-    };
-    let mut batch: String = columns.chunks(COLUMNS_A_SELECT).map(select).collect();
+    let TableName { schema, name } = &columns[0].table;
+    let table = format!("{}.{}", quote::name(schema), quote::name(name));
+    let mut batch =
+        vec![format!("{MASKED_COLUMNS} AND s.name = {} AND o.name = {}", quote::text(schema), quote::text(name))];
+    for some in columns.chunks(COLUMNS_A_SELECT) {
+        let measures: Vec<_> = some.iter().map(|column| measures(column)).collect();
+        batch.push(format!("SELECT COUNT_BIG(*),\n{}\nFROM {table}", measures.join(",\n")));
+    }
     let sampled = columns
         .iter()
         .filter_map(|column| Some(format!("{} AS {}", shown(column, str::to_owned)?, quote::name(&column.name))));
     let sampled: Vec<_> = sampled.take(SAMPLE_COLUMNS).collect();
     if !sampled.is_empty() {
-        batch += &format!("SELECT TOP {SAMPLE_ROWS} {} FROM {table}", sampled.join(", "));
+        batch.push(format!("SELECT TOP {SAMPLE_ROWS} {} FROM {table}", sampled.join(", ")));
     }
-    let mut results = sql.query(address, &guard::check(&batch)?, SAMPLE_ROWS).await?;
+    let batch = batch.iter().map(|statement| guard::check(statement)).collect::<Result<Vec<_>, _>>()?;
+    let mut collector = Collector::new(usize::MAX);
+    let mut notes = sql.stream(address, &batch, &mut collector, Purpose::Question).await?;
+    // Counting the nulls is the point, so this warning is no news.
+    notes.retain(|note| !note.contains("Null value is eliminated"));
+    let mut results = collector.tables;
+    let masks = if results.is_empty() { Table::default() } else { results.remove(0) };
+    let is_masked = |name: &&String| masks.rows.iter().flatten().any(|cell| cell.text() == **name);
+    let masked = columns.iter().map(|column| &column.name).filter(is_masked).cloned().collect();
     let mut sample = results.pop_if(|_| !sampled.is_empty()).unwrap_or_default();
     sample.rows.iter_mut().flatten().for_each(|cell| *cell = mark_if_cut(cell));
     let title =
@@ -102,11 +121,15 @@ async fn run(sql: &Sql, address: &Address, columns: &[&Column]) -> Result<Profil
     let totals: Vec<_> = results.iter().filter_map(|result| result.rows.first()?.split_first()).collect();
     let rows =
         totals.first().and_then(|(count, _)| count.int()).ok_or_else(|| Error::new("The server gave no row count."))?;
-    let measured = totals.iter().flat_map(|(_, measures)| measures.chunks(4));
+    let measured = totals.iter().flat_map(|(_, measures)| measures.chunks_exact(4));
     let row = |(column, measures): (&&Column, &[Cell])| {
-        crate::row![&column.name, &column.declared].into_iter().chain(measures.iter().map(mark_if_cut)).collect()
+        let (counts, extremes) = measures.split_at(2);
+        let mut row = crate::row![&column.name, &column.declared];
+        row.extend(counts.iter().map(|count| Cell::from(count.int())));
+        row.extend(extremes.iter().map(mark_if_cut));
+        row
     };
     let columns =
         Table::of(&["column", "type", "nulls", "approx_distinct", "min", "max"], columns.iter().zip(measured).map(row));
-    Ok(Profile { rows, columns, sample: sample.titled(title), denied: Vec::new() })
+    Ok(Profile { rows, columns, sample: sample.titled(title), denied: Vec::new(), masked, notes })
 }

@@ -21,7 +21,7 @@ pub enum Unknown<'a> {
 
 impl<'a> Unknown<'a> {
     pub fn of(error: &'a Error) -> Option<Self> {
-        let name = error.message.split_once('\'')?.1.rsplit_once('\'')?.0;
+        let name = error.message.lines().next()?.split_once('\'')?.1.rsplit_once('\'')?.0;
         match error.code.as_deref()? {
             INVALID_OBJECT => Some(Self::Table(name)),
             INVALID_COLUMN => Some(Self::Column(name)),
@@ -37,13 +37,11 @@ pub fn names_in(query: &ReadOnlySql) -> BTreeSet<String> {
     names.map(|pair| pair[1].value.to_string()).take(MOST_NAMES).collect()
 }
 
-pub async fn explain(sql: &Sql, address: &Address, query: &ReadOnlySql, error: Error) -> Error {
-    let hint = match Unknown::of(&error) {
-        Some(Unknown::Table(name)) => table_hint(sql, address, name).await,
-        Some(Unknown::Column(name)) => column_hint(sql, address, query, name).await,
-        None => return error,
-    };
-    Error { hint: hint.ok(), ..error }
+pub async fn hint(sql: &Sql, address: &Address, query: &ReadOnlySql, error: &Error) -> Option<String> {
+    match Unknown::of(error)? {
+        Unknown::Table(name) => table_hint(sql, address, name).await.ok(),
+        Unknown::Column(name) => column_hint(sql, address, query, name).await.ok(),
+    }
 }
 
 async fn table_hint(sql: &Sql, address: &Address, wanted: &str) -> Result<String> {

@@ -5,7 +5,7 @@ use crate::error::Result;
 
 /// Where an engine's rows go as they arrive.
 pub trait Sink: Send {
-    /// Begins a result set. `columns` has no rows.
+    /// Begins a result set. `columns` has no rows, and is `capped` if the source will stop short.
     fn begin(&mut self, columns: Table) -> Result<()>;
 
     /// Says whether to go on.
@@ -39,12 +39,13 @@ impl Sink for Collector {
 
     fn row(&mut self, row: Vec<Cell>) -> Result<bool> {
         let Some(table) = self.tables.last_mut() else { return Ok(true) };
-        table.capped = table.rows.len() == self.cap || self.weight > HEAVIEST_RESULT;
-        if !table.capped {
-            self.weight += row.iter().map(Cell::weight).sum::<usize>();
-            table.rows.push(row);
+        if table.rows.len() == self.cap || self.weight > HEAVIEST_RESULT {
+            table.capped = true;
+            return Ok(false);
         }
-        Ok(!table.capped)
+        self.weight += row.iter().map(Cell::weight).sum::<usize>();
+        table.rows.push(row);
+        Ok(true)
     }
 
     fn restart(&mut self) -> bool {

@@ -78,14 +78,12 @@ pub fn missing_columns<'a>(
         .then(|| format!("{} has Delta columns that SQL does not show: {}.", table.full(), missing.join(", ")))
 }
 
-/// Adds the reason to a "not found" whose table or column does exist in Delta.
-pub async fn explain(services: &Services, located: &Located, query: &ReadOnlySql, error: Error) -> Error {
-    let reason = match Unknown::of(&error).filter(|_| leads_sql(located)) {
-        Some(Unknown::Table(name)) => explain_table(services, located, name).await,
-        Some(Unknown::Column(name)) => explain_column(services, located, query, name).await,
-        None => None,
-    };
-    Error { hint: reason.or(error.hint.clone()), ..error }
+/// The reason for a "not found" whose table or column does exist in Delta.
+pub async fn reason(services: &Services, located: &Located, query: &ReadOnlySql, error: &Error) -> Option<String> {
+    match Unknown::of(error).filter(|_| leads_sql(located))? {
+        Unknown::Table(name) => explain_table(services, located, name).await,
+        Unknown::Column(name) => explain_column(services, located, query, name).await,
+    }
 }
 
 async fn explain_table(services: &Services, located: &Located, name: &str) -> Option<String> {

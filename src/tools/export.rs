@@ -3,13 +3,13 @@ use serde::Deserialize;
 
 use super::Front;
 use super::services::Located;
-use super::{Services, Tool};
+use super::{Services, Tool, sql_hints};
 use crate::error::{Error, Result};
 use crate::export::{Destination, Export, Format};
 use crate::fabric::{dax, sql_kinds};
 use crate::kql;
 use crate::reply::Reply;
-use crate::sql::{CutWatch, Deadline, guard, unknown_name};
+use crate::sql::{CutWatch, Purpose, guard};
 use crate::table::{Sink, Table};
 
 /// Runs SQL, DAX or KQL, by the item's type, and writes the whole result to a new file in the user's export folder. Gives
@@ -94,10 +94,10 @@ impl ExportRows {
     }
 
     /// Gives what the user should know about the values.
-    async fn fill(&self, services: &Services, located: &Located, export: &mut Export) -> Result<Option<String>> {
+    async fn fill(&self, services: &Services, located: &Located, export: &mut Export) -> Result<Vec<String>> {
         match &*located.item.kind {
             "KQLDatabase" => {
-                services.kusto(&located.item)?.query(&kql::check(&self.query)?, None, export).await.map(|()| None)
+                services.kusto(&located.item)?.query(&kql::check(&self.query)?, None, export).await.map(|()| Vec::new())
             }
             "SemanticModel" | "Report" => {
                 let result = dax::query(&services.http, services.model_id(located).await?, &self.query).await?;
@@ -106,14 +106,14 @@ impl ExportRows {
                         .hint("Export it in parts, or from the model's source."));
                 }
                 export.begin(Table { rows: Vec::new(), ..result.table.clone() })?;
-                result.table.rows.into_iter().try_for_each(|row| export.row(row).map(drop)).map(|()| None)
+                result.table.rows.into_iter().try_for_each(|row| export.row(row).map(drop)).map(|()| Vec::new())
             }
             _ => {
-                let (sql, address) = (guard::check(&self.query)?, services.address(&located.item)?);
+                let (sql, address) = ([guard::check(&self.query)?], services.address(&located.item)?);
                 let mut watch = CutWatch::new(export, &address);
-                match services.sql.stream(&address, &sql, &mut watch, Deadline::Silence).await {
-                    Ok(()) => Ok(watch.note()),
-                    Err(error) => Err(unknown_name::explain(&services.sql, &address, &sql, error).await),
+                match services.sql.stream(&address, &sql, &mut watch, Purpose::Export).await {
+                    Ok(warnings) => Ok(warnings.into_iter().chain(watch.note()).collect()),
+                    Err(error) => Err(sql_hints::explain(services, &address, Some(located), &sql[0], error).await),
                 }
             }
         }

@@ -25,6 +25,7 @@ mod settings;
 mod spec;
 mod sql_catalog;
 mod sql_endpoint;
+mod sql_hints;
 mod whoami;
 
 pub use services::{Front, Services};

@@ -116,13 +116,24 @@ impl ProfileTable {
 
 fn with_profile(reply: Reply, profile: Profile) -> Reply {
     // A date such as 9999-12-31 marks "no end", and says nothing of the last load.
-    let is_dated =
-        |row: &&Vec<Cell>| row[1].text().contains("date") && row[5] != Cell::Null && &*row[5].text() < "2200";
+    let is_dated = |row: &&Vec<Cell>| {
+        let (column, latest) = (row[0].text(), row[5].text());
+        let is_iso = latest.as_bytes().get(4) == Some(&b'-');
+        row[1].text().contains("date") && is_iso && &*latest < "2200" && !profile.masked.iter().any(|it| *it == column)
+    };
     let newest = profile.columns.rows.iter().filter(is_dated).max_by_key(|row| row[5].text().into_owned());
     let newest = newest.map(|row| format!("{} ({})", row[5].text(), row[0].text()));
     let denied = (!profile.denied.is_empty())
         .then(|| format!("Missing, as the user may not read them: {}.", crate::text::quoted_list(&profile.denied)));
+    let masked = (!profile.masked.is_empty()).then(|| {
+        format!(
+            "A dynamic data mask covers {}. Unless the user may UNMASK, those figures and samples are the mask's, not the data's.",
+            crate::text::quoted_list(&profile.masked)
+        )
+    });
     reply
+        .notes(masked)
+        .notes(profile.notes)
         .with("table_rows", profile.rows)
         .with("newest_date", newest)
         .notes(denied)

@@ -1,11 +1,12 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::{Services, Tool};
+use super::services::Located;
+use super::{Services, Tool, sql_hints};
 use crate::error::Result;
 use crate::reply::Reply;
 use crate::sql::guard::{self, ReadOnlySql};
-use crate::sql::{Address, CutWatch, Deadline, unknown_name};
+use crate::sql::{Address, CutWatch, Purpose};
 use crate::table::Collector;
 
 /// Runs read-only T-SQL on an item. Several SELECTs give several results. Reach other items of the workspace as
@@ -30,26 +31,27 @@ impl Tool for Query {
     async fn run(self, services: &Services) -> Result<Reply> {
         let (sql, cap) = (guard::check(&self.sql)?, services.row_cap(self.max_rows)?);
         let located = services.locate_database(&self.workspace, &self.item, false).await?;
-        match answer(services, &services.address(&located.item)?, &sql, cap, located.reply()).await {
-            Err(error) => Err(super::delta_side::explain(services, &located, &sql, error).await),
-            reply => reply,
-        }
+        answer(services, &services.address(&located.item)?, Some(&located), sql, cap, located.reply()).await
     }
 }
 
 pub async fn answer(
     services: &Services,
     address: &Address,
-    sql: &ReadOnlySql,
+    located: Option<&Located>,
+    sql: ReadOnlySql,
     cap: usize,
     reply: Reply,
 ) -> Result<Reply> {
     let mut collector = Collector::new(cap);
     let mut watch = CutWatch::new(&mut collector, address);
-    if let Err(error) = services.sql.stream(address, sql, &mut watch, Deadline::Total).await {
-        return Err(unknown_name::explain(&services.sql, address, sql, error).await);
-    }
+    let statements = [sql];
+    let notes = match services.sql.stream(address, &statements, &mut watch, Purpose::Question).await {
+        Ok(notes) => notes,
+        Err(error) => return Err(sql_hints::explain(services, address, located, &statements[0], error).await),
+    };
     let reply = reply
+        .notes(notes)
         .notes(watch.note())
         .notes(collector.tables.is_empty().then(|| "The batch ran and returned no result.".into()));
     Ok(Reply { tables: collector.tables, ..reply })

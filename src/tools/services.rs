@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use uuid::Uuid;
 
 use crate::auth::Auth;
-use crate::config::{Audience, Key, MOST_ROWS, Service, Settings};
+use crate::config::{Audience, Key, MOST_ROWS, Service, Settings, SqlRoute};
 use crate::error::{Error, Result};
 use crate::fabric::kusto::Kusto;
 use crate::fabric::{Http, Item, Names, Workspace, dax, sql_kinds};
@@ -53,7 +53,7 @@ impl Services {
         let auth = Auth::new(&settings, https.clone());
         let http = Http::new(settings.hosts.clone(), auth.clone(), https);
         let names = Names::new(http.clone(), auth.clone(), settings.resolve_ttl);
-        let sql = Sql::new(&settings, auth.clone(), front == Front::Mcp);
+        let sql = Sql::new(&settings, auth.clone(), http.clone(), front == Front::Mcp);
         Self {
             front,
             tuned: Mutex::new(Arc::new(settings.clone())),
@@ -98,7 +98,7 @@ impl Services {
 
     /// For a call that goes on to SQL: its token and its login overlap with finding the item.
     pub async fn locate_database(&self, workspace: &str, item: &str, or_kql: bool) -> Result<Located> {
-        self.prepare(&[Audience::Sql]);
+        self.prepare(if self.settings.sql_route == SqlRoute::Https { &[] } else { &[Audience::Sql] });
         let workspace = self.names.workspace(workspace).await?;
         let warm = |likely: &Item| self.address(likely).iter().for_each(|address| self.sql.warm(address));
         let kinds: Vec<_> = sql_kinds().into_iter().chain(or_kql.then_some("KQLDatabase")).collect();
@@ -142,7 +142,7 @@ impl Services {
     pub fn address(&self, item: &Item) -> Result<Address> {
         let endpoint = item.endpoint()?;
         let mut address = Address::new(&self.settings.hosts, &endpoint.server, &endpoint.database)?;
-        address.item = Some(item.id);
+        address.item = Some(endpoint.item);
         Ok(address)
     }
 

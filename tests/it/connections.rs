@@ -147,4 +147,84 @@ async fn the_stand_in_refuses_stock_tiberius() {
     let without_trace_id = log_in(&host, "localhost", port).await;
     assert_eq!(without_trace_id.code(), Some(18456));
     assert_eq!(sim.log().logins, 0);
+    assert!(sim.log().tls13_offers > 0);
+}
+
+#[test]
+fn a_sleeping_database_is_waited_for_with_progress() {
+    let (sim, mut client) = start_with(&[("MAX_REPLY_SECONDS", "6")]);
+    sim.switches().asleep_until = Some(std::time::Instant::now() + Duration::from_secs(600));
+    let waiting = client.query("Shop", "SELECT 1");
+    has(&waiting.text(), &["running", "to wake"]);
+    sim.switches().asleep_until = None;
+    assert_eq!(client.pages(waiting).last().unwrap().rows(), json!([[1]]));
+}
+
+#[test]
+fn a_login_that_hangs_is_begun_again() {
+    let sim = Sim::start();
+    sim.switches().hung_logins = 1;
+    let reply = cli(&sim, &["query", "Sales", "Gold", "SELECT 1"]).json();
+    assert_eq!((&reply["rows"], &reply["sql_route"]), (&json!([[1]]), &Value::Null));
+}
+
+#[test]
+fn a_running_load_is_retried_named_and_not_waited_for_by_hints() {
+    let (sim, mut client) = start_with(&[("SQL_TIMEOUT", "10"), ("MAX_REPLY_SECONDS", "8")]);
+    let gold = json!({"workspace": "Sales", "item": "Gold"});
+    sim.switches()
+        .query_errors
+        .extend([(3961, "Snapshot isolation failed.".to_owned()), (1205, "Deadlock.".to_owned())]);
+    has(&client.call("fabric_sql_catalog", gold).text(), &["fact_sales"]);
+    sim.switches().catalog_is_locked = true;
+    client.query("Silver", "SELECT * FROM ordrs").fails(&["Invalid object name"]);
+    cli(&sim, &["catalog", "Sales", "Gold", "--sql-timeout", "1"]).fails(&["a running load is the likely cause"]);
+}
+
+#[test]
+fn every_warning_and_error_is_shown() {
+    let (sim, mut client) = start();
+    let warning = "Warning: Null value is eliminated by an aggregate or other SET operation.";
+    sim.switches().query_messages.push((0, warning.into()));
+    assert_eq!(client.query("Gold", "SELECT 1").json()["note"], format!("The server says: {warning}"));
+    assert_eq!(client.query("Gold", "SELECT 1").json()["note"], Value::Null);
+    sim.switches().query_messages.push((207, "Invalid column name 'nmae'.".into()));
+    client.query("Gold", "SELECT regoin FROM dim_customer").fails(&["'nmae'", "'regoin'", "`Name`"]);
+}
+
+#[test]
+fn an_sql_databases_analytics_endpoint_is_reached_and_pointed_to() {
+    let (sim, mut client) = start();
+    let endpoint = sim.world().workspace("Sales").item("Shop").twin_id().to_string();
+    let across = "SELECT COUNT(*) FROM baskets CROSS JOIN Gold.dbo.dim_product";
+    client.query("Shop", across).fails(&["40515", &endpoint]);
+    assert_eq!(client.query(&endpoint, across).rows(), json!([[8]]));
+}
+
+#[test]
+fn json_from_an_sql_database_is_exact_beside_text_that_only_looks_garbled() {
+    let (_sim, mut client) = start();
+    let sql = r#"SELECT CAST('["ZoÃ«"]' AS varchar(20)) AS [a" Collation { info: 67108864, \], CAST(N'["Zoë"]' AS json) AS b"#;
+    assert_eq!(client.query("Shop", sql).rows(), json!([["[\"ZoÃ«\"]", "[\"Zoë\"]"]]));
+}
+
+#[test]
+fn tds_offers_no_tls_above_1_2() {
+    let (sim, mut client) = start();
+    client.query("Gold", "SELECT 1").json();
+    assert_eq!(sim.log().tls13_offers, 0);
+}
+
+/// With no root in the system's store, only the public ones can have been tried.
+#[cfg(target_os = "linux")]
+#[test]
+fn the_public_roots_count_unless_a_certificate_file_is_set() {
+    let sim = Sim::start();
+    let host = sim.world().workspace("Sales").warehouse_host();
+    let empty = sim.home().join("empty.pem");
+    std::fs::write(&empty, "").unwrap();
+    let query = ["query-raw", &host, "Gold", "SELECT 1"];
+    run(product(&sim, &[]).env_remove("SSL_CERT_FILE").env("SSL_CERT_DIR", sim.azure_config()).args(query), b"")
+        .fails(&["UnknownIssuer"]);
+    run(product(&sim, &[]).env("SSL_CERT_FILE", empty).args(query), b"").fails(&["no usable CA certificates"]);
 }

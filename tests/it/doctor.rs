@@ -45,6 +45,7 @@ fn a_healthy_path_passes_and_names_nobody() {
     }
     sim.switches().utf8_unasked = true;
     has(&cli(&sim, &["doctor", "Sales", "Silver"]).ok(), &["varchar arrives as varchar"]);
+    has(&cli(&sim, &["doctor", "Sales", "Shop"]).ok(), &["json arrives as varchar"]);
 }
 
 #[test]
@@ -69,7 +70,10 @@ fn the_first_broken_thing_gets_its_fix() {
     doctor(&[]).fails(&["ok    TDS hop", "Fix this first (TDS hop)", "too many"]);
     sim.world().workspace("Sales").item("Gold").claimed_host =
         Some("unserved.datawarehouse.fabric.microsoft.com".into());
-    doctor(&[]).fails(&["Fix this first (port 1433)", "outbound TCP"]);
+    has(&doctor(&[]).ok(), &["warn  port 1433", "ok    SQL over HTTPS"]);
+    doctor(&[("SQL_ROUTE", "tds")]).fails(&["Fix this first (port 1433)", "outbound TCP"]);
+    sim.switches().hosted_sql.printing = fabric_sim::Printing::Cuts;
+    doctor(&[]).fails(&["Fix this first (port 1433)", "FAIL  SQL over HTTPS: That server changes long text"]);
 }
 
 #[test]

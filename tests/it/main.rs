@@ -34,4 +34,5 @@ mod search;
 mod settings;
 mod setup;
 mod sources;
+mod sql_over_https;
 mod support;

@@ -142,3 +142,16 @@ fn describing_a_table_stops_at_the_newest_schema() {
     write(3, files().chain(delta_table(&["late:long"])).collect());
     has(&describe(), &["`late` (long, not synced yet)"]);
 }
+
+#[test]
+fn a_masked_columns_figures_are_not_given_as_facts() {
+    let (sim, mut client) = start();
+    sim.load(
+        "Sales",
+        "Gold",
+        "ALTER TABLE dbo.fact_sales ALTER COLUMN Placed ADD MASKED WITH (FUNCTION = 'default()')",
+    );
+    let reply = profile(&mut client, "Gold", "fact_sales").json();
+    has(reply["note"].as_str().unwrap(), &["mask covers `Placed`"]);
+    assert_eq!(reply["newest_date"], Value::Null);
+}

@@ -33,6 +33,10 @@ fn no_request_of_any_tool_can_change_anything_but_the_agents_conversation() {
         call_everything(&sim, &mut client);
         client.close();
     }
+    for only_by_item in [false, true] {
+        sim.switches().hosted_sql.only_by_item = only_by_item;
+        cli(&sim, &["profile", "Sales", "Gold", "dim_product", "--sql-route", "https"]).ok();
+    }
     let log = sim.log();
     let route = |call: &fabric_sim::Recorded| {
         let segments = call

@@ -2,6 +2,7 @@
 //! between a model and a write. Only `check` makes a `ReadOnlySql`, and the SQL client runs nothing else.
 
 pub mod lexer;
+mod results;
 mod rules;
 mod storage;
 
@@ -46,6 +47,7 @@ pub struct Call {
 pub struct ReadOnlySql {
     text: String,
     calls: BTreeSet<Call>,
+    results: usize,
 }
 
 impl ReadOnlySql {
@@ -55,6 +57,20 @@ impl ReadOnlySql {
 
     pub fn calls(&self) -> &BTreeSet<Call> {
         &self.calls
+    }
+
+    /// How many result sets it gives, at most.
+    pub fn results(&self) -> usize {
+        self.results
+    }
+
+    /// One batch of them all. Cleaned texts leave nothing open, so none can change how the next is read.
+    pub fn join(parts: &[Self]) -> Self {
+        Self {
+            text: parts.iter().map(Self::text).collect::<Vec<_>>().join(";\n"),
+            calls: parts.iter().flat_map(|part| part.calls.iter().cloned()).collect(),
+            results: parts.iter().map(Self::results).sum(),
+        }
     }
 }
 
@@ -77,7 +93,7 @@ pub fn check(sql: &str) -> Result<ReadOnlySql, Refusal> {
             "Separate statements with semicolons, and bracket odd names.",
         ));
     }
-    Ok(ReadOnlySql { calls: calls(&tokens), text: cleaned })
+    Ok(ReadOnlySql { calls: calls(&tokens), results: results::count(&tokens), text: cleaned })
 }
 
 /// A tenth of honest T-SQL is beyond sqlparser. There the rules stand alone.

@@ -45,7 +45,7 @@ pub fn type_name(kind: ColumnType) -> &'static str {
     }
 }
 
-/// `utf8` says that the server's single-byte collations are really UTF-8.
+/// `utf8` says that the column's collation is UTF-8.
 pub fn cell(column: &Column, data: ColumnData<'static>, utf8: bool) -> Result<Cell> {
     let kind = column.column_type();
     let inexact = |why: &str| Error::new(format!("The column `{}` ({}) {why}.", column.name(), type_name(kind)));

@@ -7,7 +7,7 @@ use socket2::{SockRef, TcpKeepalive};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::TcpStream;
 
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(15);
 /// Load balancers forget a connection that a long query leaves silent.
 const KEEP_ALIVE: Duration = Duration::from_secs(30);
 const LONGEST_PROXY_ANSWER: usize = 16 << 10;

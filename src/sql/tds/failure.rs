@@ -1,25 +1,36 @@
-//! Turns tiberius's errors into ours, and decides which are worth another try.
+//! Turns tiberius's errors into ours.
 
-use tiberius::error::Error as Tds;
+use tiberius::error::{Error as Tds, IoErrorKind};
 
 use crate::error::{Error, Kind};
 use crate::https::untrusted;
-use crate::sql::Address;
+use crate::sql::{Address, server_error};
 
-const TRANSIENT: &[u32] =
-    &[233, 4221, 6005, 10928, 10929, 24804, 40143, 40197, 40501, 40540, 40613, 42108, 42109, 49918, 49919, 49920];
-pub const LOGIN_FAILED: u32 = 18456;
-const CANNOT_OPEN_DATABASE: u32 = 4060;
-const PERMISSION_DENIED: &[u32] = &[229, 230, 262, 297, 300, 916];
 /// The code of an error that means only that the connection is gone.
 pub const CONNECTION_LOST: &str = "ConnectionLost";
+/// The port is closed, or the handshake was dropped without a word.
+pub const UNREACHED: &str = "TdsUnreached";
+pub const LOGIN_TIMED_OUT: &str = "LoginTimedOut";
 
-pub fn describe(error: Tds, address: &Address) -> Error {
+/// Whether no login was ever answered.
+pub fn is_unreached(error: &Error) -> bool {
+    error.has_code(UNREACHED) || error.has_code(LOGIN_TIMED_OUT)
+}
+
+#[derive(Clone, Copy, strum::Display)]
+pub enum Phase {
+    #[strum(to_string = "the pre-login")]
+    Prelogin,
+    #[strum(to_string = "the TLS handshake")]
+    Tls,
+    #[strum(to_string = "the login")]
+    Login,
+}
+
+pub fn in_query(error: Tds, address: &Address) -> Error {
     let host = address.host();
     match error {
-        Tds::Server(error) => from_server(error.code(), error.message(), Some(error.line()), address),
-        // What follows the first sentence is advice on how to turn the check off.
-        Tds::Tls(cause) => untrusted(host, cause.split(" To connect anyway").next().unwrap_or_default()),
+        Tds::Server(error) => server_error::from_number(error.code(), error.message(), Some(error.line()), address),
         Tds::Io { message, .. } => Error::of(Kind::Transient, format!("The connection to {host} was lost: {message}"))
             .code(CONNECTION_LOST)
             .hint("If it happens again, the query itself may end the session; COLLATIONPROPERTY is known to."),
@@ -28,25 +39,31 @@ pub fn describe(error: Tds, address: &Address) -> Error {
     }
 }
 
-pub fn from_server(code: u32, message: &str, line: Option<u32>, address: &Address) -> Error {
-    let login = matches!(code, LOGIN_FAILED | CANNOT_OPEN_DATABASE);
-    let line = line.filter(|_| !login).map(|line| format!(" on line {line}")).unwrap_or_default();
-    let error = |kind| Error::of(kind, format!("SQL error {code}{line}: {message}")).code(code.to_string());
-    let lower = message.to_lowercase();
-    match code {
-        // One number stands for several causes, and only the text tells them apart.
-        LOGIN_FAILED if lower.contains("system update") => {
-            error(Kind::Transient).hint("Try again later, and check that the capacity is running.")
-        }
-        LOGIN_FAILED if lower.contains("system limit") => error(Kind::Forbidden)
-            .hint("The workspace has too many SQL items (keep to 40), or the user too many groups."),
-        LOGIN_FAILED if lower.contains("token is expired") => error(Kind::SignIn),
-        _ if login => error(Kind::NotFound).hint(format!(
-            "Fabric gives the same answer when the database `{}` does not exist as when the user may not read it.",
-            address.database
-        )),
-        _ if TRANSIENT.contains(&code) => error(Kind::Transient).hint("It outlasted the retries. Try again later."),
-        _ if PERMISSION_DENIED.contains(&code) => error(Kind::Forbidden),
-        _ => error(Kind::Rejected),
+/// `hop` names the server: the gateway, or the node that it redirected to.
+pub fn in_login(error: Tds, phase: Phase, hop: &str, address: &Address) -> Error {
+    match error {
+        Tds::Server(error) => server_error::from_number(error.code(), error.message(), None, address),
+        // What follows the first sentence is advice on how to turn the check off.
+        Tds::Tls(cause) => untrusted(hop, cause.split(" To connect anyway").next().unwrap_or_default()),
+        // There are no roots to check against.
+        Tds::Io { kind: IoErrorKind::NotFound, message } => untrusted(hop, &message),
+        other => dropped(phase, hop, &other.to_string()),
     }
+}
+
+pub fn dropped(phase: Phase, hop: &str, cause: &str) -> Error {
+    Error::of(Kind::Transient, format!("The connection ended during {phase} with {hop} ({cause})."))
+        .code(UNREACHED)
+        .hint(
+            "No query was sent. A firewall that inspects traffic can do this. To see each hop, run: fabric-mcp doctor",
+        )
+}
+
+/// A firewall that drops packets would only cost the same wait again, so a timeout is not retried.
+pub fn unreachable(host: &str, port: u16, error: &std::io::Error) -> Error {
+    let kind = if error.kind() == std::io::ErrorKind::TimedOut { Kind::Other } else { Kind::Transient };
+    Error::of(kind, format!("{host} cannot be reached on port {port} ({error}).")).code(UNREACHED).hint(
+        "SQL needs outbound TCP to port 1433, and to 11000-11999 for an SQL database. It ignores HTTPS_PROXY; \
+         FABRIC_MCP_SQL_PROXY names a proxy to tunnel through.",
+    )
 }

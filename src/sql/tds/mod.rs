@@ -6,24 +6,26 @@ mod failure;
 mod overhear;
 mod prelogin;
 
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-pub use failure::CONNECTION_LOST;
+use failure::Phase;
+pub use failure::{CONNECTION_LOST, LOGIN_TIMED_OUT, UNREACHED, is_unreached};
 use futures_util::TryStreamExt;
 use tiberius::{AuthMethod, Client, Config, EncryptionLevel, QueryItem};
 use tokio_util::compat::{Compat, TokioAsyncWriteCompatExt};
 use tracing::Dispatch;
 use tracing::instrument::WithSubscriber;
 
-use super::Address;
 use super::guard::ReadOnlySql;
+use super::{Address, server_error};
 use crate::auth::Token;
 use crate::config::is_host_name;
 use crate::error::{Error, Kind, Result};
 use crate::table::{Sink, Table};
 
-/// An idle endpoint can take half a minute to wake.
-const LOGIN_TIMEOUT: Duration = Duration::from_secs(90);
+/// An idle endpoint can take half a minute over a login. One that takes longer is better begun again.
+const LOGIN_TIMEOUT: Duration = Duration::from_secs(60);
 const MOST_HOPS: usize = 4;
 const PACKET_SIZE: u32 = 16_000;
 const CANCEL_TIMEOUT: Duration = Duration::from_secs(2);
@@ -31,6 +33,8 @@ const CANCEL_TIMEOUT: Duration = Duration::from_secs(2);
 #[derive(Clone)]
 pub struct Network {
     pub proxy: Option<(String, u16)>,
+    /// Whether Mozilla's roots count beside the system's. Windows fetches a root only when its own TLS first meets it.
+    pub public_roots: bool,
 }
 
 pub struct Connection {
@@ -44,23 +48,26 @@ pub struct Connection {
 }
 
 pub async fn reach(host: &str, port: u16, network: &Network) -> Result<tokio::net::TcpStream> {
-    dial::dial(host, port, network.proxy.as_ref()).await.map_err(|error| unreachable(host, port, &error))
+    dial::dial(host, port, network.proxy.as_ref()).await.map_err(|error| failure::unreachable(host, port, &error))
 }
 
-/// A firewall that drops packets would only cost the same wait again, so a timeout is not retried.
-fn unreachable(host: &str, port: u16, error: &std::io::Error) -> Error {
-    let kind = if error.kind() == std::io::ErrorKind::TimedOut { Kind::Other } else { Kind::Transient };
-    Error::of(kind, format!("{host} cannot be reached on port {port}: {error}")).hint(
-        "SQL needs outbound TCP to port 1433, and to 11000-11999 for an SQL database. It ignores HTTPS_PROXY; \
-         FABRIC_MCP_SQL_PROXY names a proxy to tunnel through.",
-    )
+/// A gateway answers at once even for a sleeping database, so silence here is a firewall's.
+async fn greet(host: &str, port: u16, hop: &str, network: &Network) -> Result<prelogin::Prelogged> {
+    let exchange = prelogin::exchange(reach(host, port, network).await?);
+    match tokio::time::timeout(dial::CONNECT_TIMEOUT, exchange).await {
+        Ok(answered) => answered.map_err(|error| failure::dropped(Phase::Prelogin, hop, &error.to_string())),
+        Err(_) => Err(failure::unreachable(host, port, &std::io::ErrorKind::TimedOut.into())),
+    }
 }
 
 impl Connection {
     /// `hops` gets a line for each server that answered.
     pub async fn open(address: &Address, token: &Token, network: &Network, hops: &mut Vec<String>) -> Result<Self> {
-        let late =
-            || Error::new(format!("{} did not finish the login within 90 seconds.", address.host())).hint("Try again.");
+        let late = || {
+            Error::of(Kind::Transient, format!("{} does not finish the login.", address.host()))
+                .code(LOGIN_TIMED_OUT)
+                .hint("Check that the capacity is running, then run: fabric-mcp doctor")
+        };
         tokio::time::timeout(LOGIN_TIMEOUT, Self::log_in(address, token, network, hops)).await.map_err(|_| late())?
     }
 
@@ -69,10 +76,17 @@ impl Connection {
     async fn log_in(address: &Address, token: &Token, network: &Network, hops: &mut Vec<String>) -> Result<Self> {
         let (mut host, mut port, mut server_name) =
             (address.host().to_owned(), address.port(), address.host().to_owned());
-        for _ in 0..MOST_HOPS {
-            let socket = reach(&host, port, network).await?;
-            let stream = prelogin::exchange(socket).await.map_err(|error| unreachable(&host, port, &error))?;
+        crate::tls::hold_tds_to_version_1_2();
+        for number in 0..MOST_HOPS {
+            let hop = format!("the {} {host}", if number == 0 { "gateway" } else { "node" });
+            let stream = greet(&host, port, &hop, network).await?;
+            let encrypted = stream.encrypted.clone();
             let mut config = Config::new();
+            if network.public_roots {
+                for root in webpki_root_certs::TLS_SERVER_ROOT_CERTS {
+                    config.trust_cert_ca_bundle(root.as_ref());
+                }
+            }
             config.host(&server_name);
             config.hostname_in_certificate(&host);
             config.database(&address.database);
@@ -103,36 +117,41 @@ impl Connection {
                         )));
                     }
                 }
-                Err(error) => return Err(failure::describe(error, address)),
+                Err(error) => {
+                    let phase = if encrypted.load(Ordering::Relaxed) { Phase::Login } else { Phase::Tls };
+                    return Err(failure::in_login(error, phase, &hop, address));
+                }
             }
         }
         Err(Error::new(format!("{} redirected the login more than {MOST_HOPS} times.", address.host())))
     }
 
-    /// `heard` is called whenever the server has sent something.
+    /// Gives the server's warnings. `heard` is called whenever it has sent something.
     pub async fn query(
         &mut self,
         sql: &ReadOnlySql,
         sink: &mut dyn Sink,
         heard: impl Fn() + Send + Sync,
-    ) -> Result<()> {
+    ) -> Result<Vec<String>> {
         self.busy = true;
         self.listener.take();
-        let Self { client, address, busy, .. } = self;
-        let utf8 = address.is_warehouse_engine();
+        let Self { client, address, busy, listener, .. } = self;
         let read = async {
             let mut fail = |error| {
                 // The server's error is raised only once its whole answer has been read.
                 *busy = !matches!(&error, tiberius::error::Error::Server(error) if error.class() < 20);
-                failure::describe(error, address)
+                failure::in_query(error, address)
             };
             let mut stream = client.simple_query(sql.text()).await.map_err(&mut fail)?;
             let mut columns = Vec::new();
+            let mut utf8 = Vec::new();
             while let Some(item) = stream.try_next().await.map_err(&mut fail)? {
                 heard();
                 match item {
                     QueryItem::Metadata(metadata) => {
                         columns = metadata.columns().to_vec();
+                        utf8 = listener.utf8_columns();
+                        utf8.resize(columns.len(), false);
                         sink.begin(Table {
                             columns: columns.iter().map(|column| column.name().to_owned()).collect(),
                             types: columns
@@ -144,8 +163,8 @@ impl Connection {
                     }
                     QueryItem::Row(row) => {
                         let mut cells = Vec::with_capacity(columns.len());
-                        for (column, data) in columns.iter().zip(row) {
-                            cells.push(decode::cell(column, data, utf8)?);
+                        for ((column, utf8), data) in columns.iter().zip(&utf8).zip(row) {
+                            cells.push(decode::cell(column, data, *utf8)?);
                         }
                         if !sink.row(cells)? {
                             return Ok(());
@@ -157,10 +176,25 @@ impl Connection {
             Ok(())
         };
         let outcome: Result<()> = read.with_subscriber(self.dispatch.clone()).await;
-        match self.listener.take() {
-            Some(error) if self.busy => Err(failure::from_server(error.code, &error.message, None, &self.address)),
-            _ => outcome,
+        let heard = self.listener.take();
+        let more = heard.has_more.then(|| "The server sent further messages, which are left out.".to_owned());
+        let mut error = match (heard.errors.first(), outcome) {
+            (Some(first), _) if self.busy => server_error::from_number(first.code, &first.text, None, &self.address),
+            (_, Err(error)) => error,
+            (_, Ok(())) => {
+                return Ok(heard
+                    .warnings
+                    .iter()
+                    .map(|it| format!("The server says: {}", it.text))
+                    .chain(more)
+                    .collect());
+            }
+        };
+        let further = heard.errors.iter().skip(1).map(|it| format!("SQL error {}: {}", it.code, it.text));
+        for line in further.chain(heard.warnings.into_iter().map(|it| it.text)).chain(more) {
+            error.message += &format!("\n{line}");
         }
+        Err(error)
     }
 
     /// Stops the query on the server. The connection goes with it: after a cancel, tiberius can give the next

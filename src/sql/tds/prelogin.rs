@@ -6,6 +6,8 @@
 
 use std::io;
 use std::pin::Pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::task::{Context, Poll};
 
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, ReadBuf};
@@ -24,11 +26,14 @@ const TRACE_ID: u8 = 5;
 const FED_AUTH_REQUIRED: u8 = 6;
 const NONCE: u8 = 7;
 const TERMINATOR: u8 = 0xff;
+const TLS_APPLICATION_DATA: u8 = 0x17;
 
 pub struct Prelogged {
     socket: BufReader<TcpStream>,
     /// While any is left, tiberius is still at its own PRELOGIN.
     answer: Vec<u8>,
+    /// Set once the TLS handshake is over. tiberius's errors do not say how far it came.
+    pub encrypted: Arc<AtomicBool>,
 }
 
 pub async fn exchange(mut socket: TcpStream) -> io::Result<Prelogged> {
@@ -54,7 +59,11 @@ pub async fn exchange(mut socket: TcpStream) -> io::Result<Prelogged> {
     theirs.retain(|&(option, value)| {
         matches!((option, value.len()), (VERSION, 6) | (ENCRYPTION | FED_AUTH_REQUIRED, 1) | (NONCE, 32))
     });
-    Ok(Prelogged { socket: BufReader::with_capacity(64 << 10, socket), answer: packet(REPLY_PACKET, &theirs) })
+    Ok(Prelogged {
+        socket: BufReader::with_capacity(64 << 10, socket),
+        answer: packet(REPLY_PACKET, &theirs),
+        encrypted: Arc::default(),
+    })
 }
 
 fn packet(kind: u8, options: &[(u8, &[u8])]) -> Vec<u8> {
@@ -94,6 +103,9 @@ impl AsyncRead for Prelogged {
 impl AsyncWrite for Prelogged {
     fn poll_write(mut self: Pin<&mut Self>, cx: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
         if self.answer.is_empty() {
+            if bytes.first() == Some(&TLS_APPLICATION_DATA) {
+                self.encrypted.store(true, Ordering::Relaxed);
+            }
             Pin::new(&mut self.socket).poll_write(cx, bytes)
         } else {
             Poll::Ready(Ok(bytes.len()))

@@ -20,7 +20,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard};
 
 pub use https::kusto_reply;
-pub use switches::{Fault, Log, Recorded, Switches};
+pub use switches::{Fault, HostedSql, Log, Phase, Printing, Recorded, SqlPort, Switches};
 use tokio::runtime::Runtime;
 pub use world::id_of;
 pub use world::{Account, File, Item, Role, User, Workspace, World};
@@ -36,6 +36,7 @@ pub(crate) struct State {
     ports: net::Ports,
     drop_sessions: tokio::sync::Notify,
     results: Mutex<HashMap<String, Arc<Vec<Vec<u8>>>>>,
+    hosted_sql_calls: Mutex<Vec<std::time::Instant>>,
     /// By an agent's thread: its question, and when it was asked.
     questions: Mutex<HashMap<String, (String, std::time::Instant)>>,
     /// By authorization code or refresh token.
@@ -90,6 +91,7 @@ impl Sim {
             drop_sessions: tokio::sync::Notify::new(),
             operations: Mutex::default(),
             results: Mutex::default(),
+            hosted_sql_calls: Mutex::default(),
             questions: Mutex::default(),
             grants: Mutex::default(),
         });

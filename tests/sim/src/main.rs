@@ -6,7 +6,7 @@ use std::process::{Command, ExitCode};
 use std::time::Duration;
 
 use clap::{Parser, Subcommand};
-use fabric_sim::{Sim, sample};
+use fabric_sim::{Printing, Sim, SqlPort, sample};
 use serde_json::json;
 
 #[derive(Parser)]
@@ -32,6 +32,12 @@ struct Options {
     /// Answer a repeated query from its stored bytes
     #[arg(long)]
     replay_results: bool,
+    /// Refuse connections to port 1433, as many company networks do
+    #[arg(long, global = true)]
+    closed_sql_port: bool,
+    /// How SQL over HTTPS prints values
+    #[arg(long, global = true, value_enum, default_value_t)]
+    https_printing: Printing,
     /// Also listen on 443 and 1433
     #[arg(long)]
     standard_ports: bool,
@@ -65,6 +71,10 @@ fn main() -> ExitCode {
     switches.az_delay = Duration::from_millis(options.az_delay);
     switches.operation_time = Duration::from_millis(options.operation_time);
     switches.replay_results = options.replay_results;
+    switches.hosted_sql.printing = options.https_printing;
+    if options.closed_sql_port {
+        switches.sql_port = SqlPort::Refused;
+    }
     drop(switches);
     if options.standard_ports {
         sim.listen_on_standard_ports();

@@ -142,7 +142,7 @@ async fn proxy(state: Arc<State>, mut socket: TcpStream) -> io::Result<()> {
     let is_sql = || state.world().workspaces.iter().any(|it| it.warehouse_host() == host || it.database_host() == host);
     let hop = match port.parse().unwrap_or(0) {
         443 if https::HOSTS.contains(&host) => None,
-        1433 if is_sql() => Some(NAMED_GATEWAY),
+        1433 if is_sql() && state.switches().sql_port != crate::SqlPort::Refused => Some(NAMED_GATEWAY),
         tds::NODE_PORT if host == tds::NODE => Some(Hop::Node),
         _ => return socket.write_all(b"HTTP/1.1 502 No such host\r\nContent-Length: 0\r\n\r\n").await,
     };

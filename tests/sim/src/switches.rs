@@ -1,11 +1,51 @@
 //! The ways in which the stand-in can be slow or faulty, and its record of what it was asked.
 
 use std::collections::{HashMap, VecDeque};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
 use crate::User;
+
+/// What the network does to SQL connections.
+#[derive(Clone, Copy, PartialEq)]
+pub enum SqlPort {
+    Open,
+    Refused,
+    /// It takes the connection, and passes nothing on.
+    Silent,
+    /// The socket closes without a word.
+    Dropped(Phase),
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Phase {
+    GatewayTls,
+    NodeLogin,
+}
+
+/// How the hosted SQL server prints values.
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+pub enum Printing {
+    #[default]
+    Exact,
+    NullAsEmpty,
+    Rounds,
+    Trims,
+    Cuts,
+}
+
+#[derive(Clone)]
+pub struct HostedSql {
+    pub printing: Printing,
+    pub off: bool,
+    /// Only the address with the item's id in it serves.
+    pub only_by_item: bool,
+    pub tool: &'static str,
+    /// So many calls find the workspace cold.
+    pub cold_calls: usize,
+    pub calls_a_minute: usize,
+}
 
 pub struct Switches {
     /// Added to every exchange, and to every TCP handshake.
@@ -28,6 +68,16 @@ pub struct Switches {
     pub operation_time: Duration,
     pub operations_fail: bool,
     pub http_faults: Vec<Fault>,
+    pub sql_port: SqlPort,
+    pub hosted_sql: HostedSql,
+    /// Until then, logins are answered with 40613.
+    pub asleep_until: Option<Instant>,
+    /// So many logins are never answered.
+    pub hung_logins: usize,
+    /// Queries on the catalog views wait, as they do behind a load.
+    pub catalog_is_locked: bool,
+    /// Sent before the next query's answer. A number of 0 makes a warning.
+    pub query_messages: Vec<(u32, String)>,
     pub login_delay: Duration,
     /// Error numbers and texts for the next logins.
     pub login_errors: VecDeque<(u32, String)>,
@@ -70,6 +120,19 @@ impl Default for Switches {
             operation_time: Duration::ZERO,
             operations_fail: false,
             http_faults: Vec::new(),
+            sql_port: SqlPort::Open,
+            hosted_sql: HostedSql {
+                printing: Printing::Exact,
+                off: false,
+                only_by_item: false,
+                tool: "execute_query",
+                cold_calls: 0,
+                calls_a_minute: 20,
+            },
+            asleep_until: None,
+            hung_logins: 0,
+            catalog_is_locked: false,
+            query_messages: Vec::new(),
             login_delay: Duration::ZERO,
             login_errors: VecDeque::new(),
             query_delay: Duration::ZERO,
@@ -90,6 +153,15 @@ impl Default for Switches {
 }
 
 impl Switches {
+    /// The error that a query gets in place of its answer.
+    pub(crate) fn scripted_error(&mut self, sql: &str) -> Option<(u32, String)> {
+        let Some(column) = self.denied_columns.iter().find(|column| sql.contains(&format!("[{column}]"))) else {
+            return self.query_errors.pop_front();
+        };
+        let place = "of the object 't', database 'd', schema 's'";
+        Some((230, format!("The SELECT permission was denied on the column '{column}' {place}.")))
+    }
+
     /// One of `kinds` faults, if chaos strikes.
     pub(crate) fn roll(&mut self, kinds: usize) -> Option<usize> {
         self.chaos.as_mut().and_then(|(share, dice)| (dice.f64() < *share).then(|| dice.usize(..kinds)))
@@ -152,6 +224,8 @@ pub struct Log {
     pub http: Vec<Recorded>,
     pub bytes_read: u64,
     pub open_threads: Vec<String>,
+    /// TLS handshakes inside TDS that offered version 1.3, which TDS 7.4 does not allow.
+    pub tls13_offers: usize,
     pub logins: usize,
     pub batches: Vec<String>,
     pub attentions: usize,

@@ -214,13 +214,18 @@ impl Workspace {
     }
 
     pub fn database_of(&self, item: &Item) -> Option<Database> {
-        let is_azure_sql = item.kind == "SQLDatabase";
-        let reachable = self
-            .items
-            .iter()
-            .filter(|other| if is_azure_sql { other.id == item.id } else { other.kind != "SQLDatabase" });
-        let neighbours = reachable.filter_map(|other| Some((other.database_name()?, other.id))).collect();
-        Some(Database { id: item.id, name: item.database_name()?, is_azure_sql, neighbours })
+        if item.kind != "SQLDatabase" {
+            return self.analytics_endpoint(item);
+        }
+        let name = item.database_name()?;
+        Some(Database { id: item.id, neighbours: vec![(name.clone(), item.id)], name, is_azure_sql: true })
+    }
+
+    /// The item as the warehouse engine has it. There an SQL database goes by its plain name.
+    pub fn analytics_endpoint(&self, item: &Item) -> Option<Database> {
+        let with_sql = self.items.iter().filter(|other| other.database_name().is_some());
+        let neighbours = with_sql.map(|other| (other.name.clone(), other.id)).collect();
+        item.database_name().map(|_| Database { id: item.id, name: item.name.clone(), is_azure_sql: false, neighbours })
     }
 }
 

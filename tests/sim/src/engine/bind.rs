@@ -196,6 +196,12 @@ impl Visitor for Scope<'_> {
             Some(object) => object.columns.into_iter().for_each(|column| self.declare(&column.name, Some(column.kind))),
             None if args.is_some() => self.declare("value", Some(SqlType::parse("int"))),
             None if self.common_tables.contains(&parts(name).join(".")) => {}
+            None if self.database.is_azure_sql && parts(name).len() == 3 && parts(name)[0] != self.database.name => {
+                let text = format!(
+                    "Reference to database and/or server name in '{name}' is not supported in this version of SQL Server."
+                );
+                return Break(Failure::new(40515, text));
+            }
             None => {
                 return Break(
                     Failure::new(208, format!("Invalid object name '{}'.", parts(name).join(".")))

@@ -16,6 +16,7 @@ const VIEWS: &[(&str, &str, &str)] = &[
          DATA_TYPE nvarchar(128); CHARACTER_MAXIMUM_LENGTH int; NUMERIC_PRECISION tinyint; NUMERIC_SCALE int; DATETIME_PRECISION smallint",
     ),
     ("sys", "objects", "name nvarchar(128); object_id int; schema_id int; type char(2)"),
+    ("sys", "columns", "name nvarchar(128); object_id int; is_masked bit"),
     ("sys", "tables", "name nvarchar(128); object_id int; schema_id int"),
     ("sys", "schemas", "name nvarchar(128); schema_id int"),
     ("sys", "sql_modules", "object_id int; definition nvarchar(max)"),
@@ -121,6 +122,7 @@ impl Catalog {
             }
             .unzip();
             let digits = (kind.name.contains("time") || kind.name == "date").then(|| kind.digits());
+            insert("sys_columns", params![db, column, id, false]);
             let nullable = if *nullable { "YES" } else { "NO" };
             insert(
                 "INFORMATION_SCHEMA_COLUMNS",

@@ -24,6 +24,13 @@ impl Engine {
                 ["CREATE", "PROCEDURE", _] => "P",
                 ["CREATE", "FUNCTION", _] if batch.contains("EXTERNAL FUNCTION") => "XF",
                 ["CREATE", "FUNCTION", _] => "FN",
+                // Only the catalog shows it: the stand-in's user may unmask.
+                ["ALTER", "TABLE", table] if batch.contains("ADD MASKED WITH") => {
+                    let mask = "UPDATE sys_columns SET is_masked = 1 WHERE name = ?1 AND object_id IN (SELECT object_id FROM sys_objects WHERE name = ?2)";
+                    let names = [batch.split(' ').nth(5).unwrap(), table.rsplit('.').next().unwrap()];
+                    assert!(self.store.lock().unwrap().execute(mask, names).unwrap() > 0);
+                    continue;
+                }
                 _ => {
                     parse(batch).unwrap().iter().for_each(|statement| self.apply(database, statement, batch));
                     continue;

@@ -4,6 +4,7 @@ mod agent;
 mod definitions;
 mod discovery;
 mod fabric;
+mod hosted_sql;
 mod kusto;
 mod login;
 mod message;
@@ -129,6 +130,9 @@ fn route(state: &State, request: &Request) -> Result<Response, Response> {
         KUSTO if request.target == "/v1/rest/auth/metadata" => Err(Response::bytes(404, "text/plain", "")),
         KUSTO => kusto::route(state, &user(&[entra::KUSTO])?, request),
         ONELAKE_FILES | ONELAKE_BLOBS => onelake_files::route(state, &user(&[entra::STORAGE])?, request),
+        FABRIC if request.method == "POST" && request.target.starts_with("/v1/mcp/dataPlane/") => {
+            hosted_sql::call(state, &user(&[entra::FABRIC, entra::POWER_BI])?, request)
+        }
         FABRIC => fabric::route(state, &user(&[entra::FABRIC, entra::POWER_BI])?, request),
         ONELAKE_TABLES => onelake_tables::route(state, &user(&[entra::STORAGE])?, request),
         _ => Err(Response::bytes(421, "text/plain", "Misdirected request")),

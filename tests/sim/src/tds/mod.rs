@@ -13,10 +13,10 @@ use login::Login;
 use values::TextStyle;
 use wire::Wire;
 
-use crate::State;
 use crate::entra::{self, Rejection};
 use crate::net::Stream;
 use crate::world::Database;
+use crate::{Phase, SqlPort, State};
 
 pub const NODE: &str = "pbipweu7-westeurope.pbidedicated.windows.net";
 pub const NODE_PORT: u16 = 11_007;
@@ -31,9 +31,18 @@ pub enum Hop {
 pub async fn serve(state: Arc<State>, stream: Stream, hop: Hop) -> io::Result<()> {
     let mut wire = Wire::new(stream);
     let (wire::PRELOGIN, prelogin) = wire.receive().await? else { return Ok(()) };
+    let port = state.switches().sql_port;
+    if port == SqlPort::Silent {
+        return wire.receive().await.map(drop);
+    }
     let traced = login::has_trace_id(&prelogin);
     wire.send(wire::REPLY, &login::prelogin_answer(traced), true).await?;
-    wire.secure(if matches!(hop, Hop::Node) { state.tls.node.clone() } else { state.tls.gateway.clone() }).await?;
+    if port == SqlPort::Dropped(Phase::GatewayTls) {
+        return wire.receive().await.map(drop);
+    }
+    let tls = if matches!(hop, Hop::Node) { &state.tls.node } else { &state.tls.gateway };
+    let offered_tls13 = wire.secure(tls.clone()).await?;
+    state.log().tls13_offers += usize::from(offered_tls13);
     let (wire::LOGIN, bytes) = wire.receive().await? else { return Ok(()) };
     let Some(login) = Login::parse(&bytes) else { return Ok(()) };
 
@@ -46,6 +55,13 @@ pub async fn serve(state: Arc<State>, stream: Stream, hop: Hop) -> io::Result<()
     let Some((_, instance)) = login.server.split(',').next().and_then(|server| server.split_once('\\')) else {
         return Ok(());
     };
+    if port == SqlPort::Dropped(Phase::NodeLogin) {
+        return Ok(());
+    }
+    if state.switches().hung_logins > 0 {
+        state.switches().hung_logins -= 1;
+        return wire.receive().await.map(drop);
+    }
     let delay = state.switches().login_delay;
     if !delay.is_zero() {
         tokio::time::sleep(delay).await;
@@ -101,6 +117,9 @@ fn admit(state: &State, login: &Login, instance: &str, traced: bool) -> Result<D
             "Couldn't complete the operation due to a system update. Close out this connection, sign in again, and retry the operation.",
         ));
     }
+    if state.switches().asleep_until.is_some_and(|until| std::time::Instant::now() < until) {
+        return Err((40613, "Database is not currently available. Please retry the connection later.".into()));
+    }
     if let Some(scripted) = state.switches().login_errors.pop_front() {
         return Err(scripted);
     }
@@ -112,10 +131,12 @@ fn admit(state: &State, login: &Login, instance: &str, traced: bool) -> Result<D
     let world = state.world();
     let workspace = world.workspaces.iter().find(|it| it.id.simple().to_string() == id && it.role(&user).is_some());
     let database = workspace.and_then(|workspace| {
-        let named = |item: &&crate::Item| {
-            item.database_name().as_ref() == Some(&login.database) && (item.kind == "SQLDatabase") == (engine == "db")
-        };
-        workspace.database_of(workspace.items.iter().find(named)?)
+        let open = |item| if engine == "db" { workspace.database_of(item) } else { workspace.analytics_endpoint(item) };
+        workspace
+            .items
+            .iter()
+            .filter_map(open)
+            .find(|it| it.name == login.database && it.is_azure_sql == (engine == "db"))
     });
     database.ok_or_else(|| refuse("Login failed for user '<token-identified principal>'. Reason: Authentication was successful, but the database was not found or you have insufficient permissions to connect to it."))
 }

@@ -66,16 +66,21 @@ async fn batch(
             Some(1) => switches.drop_after_bytes.push_back(sql.len() * 3),
             _ => {}
         }
-        let stall = Duration::from_millis(if switches.roll(3) == Some(0) { 30 } else { 0 });
-        let denied = switches.denied_columns.iter().find(|column| sql.contains(&format!("[{column}]")));
-        let denied = denied.map(|column| (230, format!("The SELECT permission was denied on the column '{column}' of the object 't', database 'd', schema 's'.")));
+        let mut stall = Duration::from_millis(if switches.roll(3) == Some(0) { 30 } else { 0 });
+        if switches.catalog_is_locked && sql.contains("INFORMATION_SCHEMA") {
+            stall = Duration::from_secs(3600);
+        }
         (
             switches.query_delay + stall,
-            denied.or(switches.query_errors.pop_front()),
+            switches.scripted_error(&sql),
             switches.drop_after_bytes.pop_front().unwrap_or(usize::MAX),
             switches.replay_results,
         )
     };
+    let mut opening = Vec::new();
+    for (number, text) in std::mem::take(&mut state.switches().query_messages) {
+        opening.extend(if number == 0 { tokens::info(8153, &text) } else { tokens::error(number, &text, 1) });
+    }
     let key = format!("{}{sql}", style as u8);
     let stored = state.results.lock().unwrap().get(&key).cloned();
     let mut sent = Vec::new();
@@ -89,7 +94,7 @@ async fn batch(
             if let Some(stored) = stored {
                 return drop(stored.iter().try_for_each(|chunk| sender.blocking_send(chunk.clone())));
             }
-            let mut encoder = Encoder { sender, style, columns: Vec::new(), rows: 0, bytes: Vec::new(), last_done: 0 };
+            let mut encoder = Encoder { sender, style, columns: Vec::new(), rows: 0, bytes: opening, last_done: 0 };
             match scripted {
                 Some((number, text)) => encoder.end(Err(Failure::new(number, text))),
                 None => engine.engine.run(&running, &sql, &mut encoder),

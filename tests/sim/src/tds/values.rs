@@ -76,6 +76,8 @@ pub fn type_info(kind: &SqlType, style: TextStyle) -> Vec<u8> {
         "binary" => [&[0xad][..], &size].concat(),
         "varbinary" => [&[0xa5][..], &size].concat(),
         "xml" => vec![0xf1, 0],
+        // To a driver that does not know the type, it is UTF-8 text, whatever the database's collation.
+        "json" => [&[0xa7, 0xff, 0xff][..], &TextStyle::Utf8.collation()].concat(),
         "hierarchyid" => [
             &[0xf0, 0x7c, 3][..],
             &short_text("db"),
@@ -109,7 +111,7 @@ pub fn write(out: &mut Vec<u8>, kind: &SqlType, value: ValueRef, style: TextStyl
         ("text" | "ntext" | "image", Some(length)) => {
             out.extend([16].into_iter().chain([0; 24]).chain((length as u32).to_le_bytes()))
         }
-        (name, _) if matches!(name, "xml" | "hierarchyid") || (variable && capacity(kind, style) == MAX) => {
+        (name, _) if matches!(name, "xml" | "json" | "hierarchyid") || (variable && capacity(kind, style) == MAX) => {
             out.extend(length.map_or(u64::MAX, |length| length as u64).to_le_bytes());
             // An odd size, so that chunks end inside characters.
             for chunk in bytes.chunks(3001).chain(length.map(|_| &[][..])) {
@@ -149,6 +151,7 @@ fn payload(kind: &SqlType, value: ValueRef, style: TextStyle) -> Option<Vec<u8>>
         "date" | "time" | "datetime2" | "datetimeoffset" | "datetime" | "smalldatetime" => temporal(kind, &text())?,
         "binary" | "varbinary" | "image" | "hierarchyid" => value.as_bytes().ok()?.to_vec(),
         "xml" | "ntext" => utf16(&text()),
+        "json" => text().as_bytes().to_vec(),
         "sql_variant" => match value {
             ValueRef::Integer(number) => [&[0x7f, 0][..], &number.to_le_bytes()].concat(),
             ValueRef::Real(number) => [&[0x3e, 0][..], &number.to_le_bytes()].concat(),

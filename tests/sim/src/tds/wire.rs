@@ -4,7 +4,8 @@ use std::io::{self, Read, Write};
 use std::sync::Arc;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio_rustls::rustls::{ServerConfig, ServerConnection};
+use tokio_rustls::rustls::server::Acceptor;
+use tokio_rustls::rustls::{CipherSuite, ServerConfig, ServerConnection};
 
 use crate::net::Stream;
 
@@ -64,13 +65,22 @@ impl Wire {
         }
     }
 
-    pub async fn secure(&mut self, config: Arc<ServerConfig>) -> io::Result<()> {
+    /// Says whether the client offered TLS 1.3.
+    pub async fn secure(&mut self, config: Arc<ServerConfig>) -> io::Result<bool> {
+        let mut offered_tls13 = false;
         let mut tls = ServerConnection::new(config).map_err(io::Error::other)?;
         tls.set_buffer_limit(None);
         while tls.is_handshaking() {
             let (PRELOGIN, flight) = self.receive().await? else {
                 return Err(io::Error::other("encryption is required"));
             };
+            let mut hello = Acceptor::default();
+            if hello.read_tls(&mut &flight[..]).is_ok()
+                && let Ok(Some(accepted)) = hello.accept()
+            {
+                offered_tls13 =
+                    accepted.client_hello().cipher_suites().contains(&CipherSuite::TLS13_AES_128_GCM_SHA256);
+            }
             let (mut flight, mut answer) = (&flight[..], Vec::new());
             while !flight.is_empty() && tls.read_tls(&mut flight)? > 0 {
                 tls.process_new_packets().map_err(io::Error::other)?;
@@ -83,7 +93,7 @@ impl Wire {
             }
         }
         self.tls = Some(tls);
-        Ok(())
+        Ok(offered_tls13)
     }
 
     /// Packets are cut wherever they fill, in the middle of a row or of a value.
