@@ -1,8 +1,10 @@
 //! `fabric-mcp doctor`: walks the whole path and gives the fix for the first thing that is broken.
 
+mod assumptions;
 mod entries;
 mod path;
 mod report;
+mod trial;
 
 use clap::Args;
 use report::Report;
@@ -13,10 +15,13 @@ use crate::tools::{Front, Services};
 
 #[derive(Args)]
 pub struct Doctor {
-    /// Where to try SQL. Without it, the first warehouse or lakehouse found
-    #[arg(requires = "item")]
+    /// Where to try things. Without it, the first workspaces that have what is needed
     workspace: Option<String>,
+    /// Where to try SQL. Without it, the first warehouse or lakehouse found
     item: Option<String>,
+    /// Also run each tool once, reading little, and say which assumptions about the service hold
+    #[arg(long)]
+    all: bool,
 }
 
 impl Doctor {
@@ -34,7 +39,11 @@ impl Doctor {
             if let Some(path) = &services.settings.audit_log {
                 report.check("audit log", crate::session::open_audit_log(path), |_| "can be written".into());
             }
-            path::check(&mut report, &services, self.workspace.as_deref().zip(self.item.as_deref())).await;
+            path::check(&mut report, &services, self.workspace.as_deref(), self.item.as_deref()).await;
+            if self.all && services.auth.identity().is_some() {
+                trial::run(&mut report, &services, self.workspace.as_deref()).await;
+            }
+            services.close().await;
         }
         entries::check(&mut report).await;
         Ok(report.finish())

@@ -8,12 +8,17 @@ use crate::fabric::{Item, Workspace};
 use crate::sql::{Address, UNREACHED, is_unreached, quote};
 use crate::tools::Services;
 
-pub const WORKSPACES_TRIED: usize = 15;
+const WORKSPACES_TRIED: usize = 15;
 const TEXT: &str = "Zoë שלום 東京 😀";
 const DECIMAL: &str = "1234567890123456789012345678.0123456789";
 
 /// Ends at the first check that the rest depend on.
-pub async fn check(report: &mut Report<'_>, services: &Services, wanted: Option<(&str, &str)>) -> Option<()> {
+pub async fn check(
+    report: &mut Report<'_>,
+    services: &Services,
+    workspace: Option<&str>,
+    item: Option<&str>,
+) -> Option<()> {
     let settings = &services.settings;
     match (auth::locate_az(settings.az_path.as_deref()), settings.sign_in) {
         (Some(az), SignIn::Auto | SignIn::Cli) => report.pass("az", &az.display().to_string()),
@@ -41,7 +46,7 @@ pub async fn check(report: &mut Report<'_>, services: &Services, wanted: Option<
     workspaces.iter().for_each(|workspace| report.hide(&workspace.name));
     works.contains(&Audience::Sql).then_some(())?;
     let Some(item) =
-        find_item(report, services, &workspaces, wanted).await.map_err(|error| report.fail("SQL item", error)).ok()?
+        find_item(report, services, workspace, item).await.map_err(|error| report.fail("SQL item", error)).ok()?
     else {
         report.skip("SQL", "no warehouse or lakehouse was found; name one: doctor WORKSPACE ITEM");
         return None;
@@ -84,19 +89,31 @@ pub async fn exact_over_https(services: &Services, address: &Address) -> Result<
     Err(Error::new(format!("That server changes {losses}.")).code(format!("changes {losses}")))
 }
 
+/// The one that was named, or else the first few, those on a capacity first.
+pub async fn workspaces_to_try(services: &Services, wanted: Option<&str>) -> Result<Vec<Workspace>> {
+    if let Some(wanted) = wanted {
+        return Ok(vec![services.names.workspace(wanted).await?]);
+    }
+    let mut all = services.names.workspaces().await?.to_vec();
+    all.sort_by_key(|workspace| workspace.capacity_id.is_none());
+    all.truncate(WORKSPACES_TRIED);
+    Ok(all)
+}
+
 async fn find_item(
     report: &mut Report<'_>,
     services: &Services,
-    all: &[Workspace],
-    wanted: Option<(&str, &str)>,
+    workspace: Option<&str>,
+    item: Option<&str>,
 ) -> Result<Option<Item>> {
-    if let Some((workspace, item)) = wanted {
-        let workspace = services.names.workspace(workspace).await.inspect_err(|_| report.hide(workspace.trim()))?;
+    workspace.into_iter().for_each(|name| report.hide(name.trim()));
+    let workspaces = workspaces_to_try(services, workspace).await?;
+    if let (Some(item), [workspace]) = (item, &workspaces[..]) {
         report.hide(item.trim());
         services.names.collection(workspace.id, "items").await?.iter().for_each(|item| report.hide(&item.name));
-        return services.names.typed_item(&workspace, item, &crate::fabric::sql_kinds(), |_| {}).await.map(Some);
+        return services.names.typed_item(workspace, item, &crate::fabric::sql_kinds(), |_| {}).await.map(Some);
     }
-    for workspace in all.iter().filter(|workspace| workspace.capacity_id.is_some()).take(WORKSPACES_TRIED) {
+    for workspace in &workspaces {
         let lists = ["warehouses", "lakehouses"].map(|collection| services.names.collection(workspace.id, collection));
         let lists = futures_util::future::join_all(lists).await;
         if let Some(item) = lists.iter().flatten().flat_map(|items| items.iter()).find(|item| item.endpoint().is_ok()) {

@@ -12,7 +12,7 @@ use super::request::{NonGet, Request};
 use crate::error::Result;
 
 #[derive(Deserialize)]
-struct Listed {
+pub struct Listed {
     #[serde(flatten)]
     item: Item,
     hierarchy: Hierarchy,
@@ -62,7 +62,7 @@ pub async fn tenant_items(
 }
 
 /// `text` is matched against names, descriptions and workspaces' names.
-async fn search(http: &Http, text: &str, kind: Option<&'static str>) -> Result<Vec<Listed>> {
+pub async fn search(http: &Http, text: &str, kind: Option<&'static str>) -> Result<Vec<Listed>> {
     #[derive(Deserialize)]
     #[serde(rename_all = "camelCase")]
     struct Page {

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use uuid::Uuid;
 
 use super::{Run, error_text, spark, text};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::fabric::{Http, Item, NonGet, Progress, Request};
 use crate::mask::mask;
 
@@ -26,6 +26,14 @@ pub struct Cause {
     pub likely: Option<String>,
     /// The end of a traceback or log, or why it is missing.
     pub detail: Option<String>,
+    /// What kept the log or the activities from being read.
+    pub unread: Option<Error>,
+}
+
+impl Cause {
+    fn without(self, what: &str, error: Error) -> Self {
+        Self { detail: Some(format!("{what}: {error}")), unread: Some(error), ..self }
+    }
 }
 
 pub async fn causes(http: &Http, workspace: Uuid, item: &Item, run: &Run) -> Vec<Cause> {
@@ -45,7 +53,7 @@ pub async fn causes(http: &Http, workspace: Uuid, item: &Item, run: &Run) -> Vec
         ("Notebook" | "SparkJobDefinition" | "Lakehouse", _) => {
             vec![match spark::failure_in_log(http, workspace, item, &run.id).await {
                 Ok(end) => Cause { likely: end.exception, detail: Some(end.lines), ..stated },
-                Err(error) => Cause { detail: Some(format!("The driver log cannot be read: {error}")), ..stated },
+                Err(error) => stated.without("The driver log cannot be read", error),
             }]
         }
         _ => vec![stated],
@@ -64,11 +72,7 @@ fn in_pipeline<'a>(
     Box::pin(async move {
         let mut all = Vec::new();
         let unread = read_activities(http, workspace, run, filter, &mut all).await.err();
-        if let Some(error) = &unread
-            && all.is_empty()
-        {
-            return vec![Cause { detail: Some(format!("Its activities cannot be read: {error}")), ..stated }];
-        }
+
         let attempt = |activity: &Value| activity["retryAttempt"].as_u64().unwrap_or(0);
         let retried = |failed: &Value| {
             all.iter().any(|other| {
@@ -96,8 +100,11 @@ fn in_pipeline<'a>(
             });
         }
         if let Some(error) = unread {
-            let detail = format!("Only its last {} activity runs could be read: {error}", all.len());
-            causes.push(Cause { detail: Some(detail), ..stated });
+            let what = match all.len() {
+                0 => "Its activities cannot be read".to_owned(),
+                count => format!("Only its last {count} activity runs could be read"),
+            };
+            causes.push(stated.without(&what, error));
         } else if causes.is_empty() {
             causes.push(stated);
         }

@@ -1,7 +1,7 @@
 //! One file a tool: its arguments, its description, its logic.
 
 mod compare;
-mod delta_side;
+pub mod delta_side;
 mod describe_model;
 mod describe_table;
 mod export;
@@ -28,7 +28,7 @@ mod sql_endpoint;
 mod sql_hints;
 mod whoami;
 
-pub use services::{Front, Services};
+pub use services::{Front, Located, Services};
 use spec::Tool;
 pub use spec::{Arguments, Parameter, Signature, Spec};
 

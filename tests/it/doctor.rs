@@ -105,3 +105,46 @@ fn completions_know_the_commands() {
         has(&cli(&sim, &["completions", shell]).ok(), &["query-raw", "tenant-id"]);
     }
 }
+
+#[test]
+fn with_all_it_runs_every_tool_but_the_agent_and_names_nothing() {
+    let sim = Sim::start();
+    let audit = sim.home().join("audit.jsonl");
+    let report = cli(&sim, &["doctor", "--all", "Sales", "--audit-log", audit.to_str().unwrap()]).ok();
+    let not_held: Vec<_> = report.lines().filter(|line| line.starts_with("none")).collect();
+    assert_eq!(not_held.len(), 3, "{report}");
+    has(&not_held.concat(), &["no Report", "no Dataflow", "none is asked"]);
+    for private in ["Sales", "Gold", "Silver", "Shop", "CRM", "Orders", "orders", "Nightly", "ontoso", "dim_"] {
+        assert!(!report.contains(private), "{private} is in:\n{report}");
+    }
+    let audit = std::fs::read_to_string(audit).unwrap();
+    for tool in include_str!("tools.txt").lines().filter_map(|line| line.split_once('(')).map(|(name, _)| name) {
+        assert_eq!(
+            audit.contains(&format!("\"{tool}\"")),
+            !["query_fabric_agent", "fabric_more"].contains(&tool),
+            "{tool}"
+        );
+    }
+    let log = sim.log();
+    assert!(log.calls().iter().all(|call| !call.contains("dataagents")));
+    assert!(log.batches.iter().all(|batch| !batch.contains("clickstream") || batch.contains("TOP 100000")));
+}
+
+#[test]
+fn with_all_a_failed_assumption_gives_its_code_and_not_its_message() {
+    let sim = Sim::start();
+    let mut fault = Fault::new("/executeQueries", 400, "FeatureDisabled").times(9);
+    fault.body["message"] = json!("Not for Northwind.");
+    sim.switches().http_faults.push(fault);
+    sim.switches().sql_port = fabric_sim::SqlPort::Refused;
+    sim.switches().hosted_sql.calls_a_minute = 1000;
+    let report = cli(&sim, &["doctor", "--all"]);
+    assert!(!report.out.contains("Northwind"));
+    report.fails(&[
+        "FAIL  DAX runs on the route without a workspace (dax): 400 FeatureDisabled",
+        "FAIL  The warehouse engine accepts our TDS login (query-raw): TdsUnreached",
+        "held  INFORMATION_SCHEMA lists the tables",
+        "held  A report names its model",
+        "held  A lakehouse table has its SQL side",
+    ]);
+}

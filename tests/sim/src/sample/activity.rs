@@ -64,6 +64,7 @@ fn store(world: &mut World) {
         "Files/landing/orders.csv",
         "\u{feff}Daily orders;;\r\n\r\norder_id;amount;status\r\n521;\"39,50\";shipped\r\n522;n/a;shipped\r\n",
     );
+    commit(world.workspace("Sales").item("CRM"), "crm/accounts", 0, 2, delta_table(&[]));
     let silver = world.workspace("Sales").item("Silver");
     commit(silver, "sales/orders", 0, 500, delta_table(&[&orders[..], &["tags:array"]].concat()));
     commit(silver, "sales/orders", 1, 20, delta_table(&[&orders[..], &["tags:array", "channel:string"]].concat()));
@@ -146,6 +147,8 @@ fn script(world: &mut World) {
         200,
         rows(json!([{"[Revenue]": 34499.5}])),
     );
+    sales.item("Sales Model").answer("EVALUATE ROW(\"one\", 1)", 200, rows(json!([{"[one]": 1}])));
+    sales.item("Sales Model").answer("EVALUATE TOPN(1, INFO.VIEW.TABLES())", 200, rows(json!([{"[Name]": "Orders"}])));
     let by_status =
         json!([{"Orders[Status]": "returned", "[Revenue]": 1379.5}, {"Orders[Status]": "shipped", "[Revenue]": 33120}]);
     sales.item("Sales Model").answer(
@@ -170,5 +173,6 @@ fn script(world: &mut World) {
         .item("Telemetry")
         .answer(".show database ['Telemetry'] schema as json", 200, command("DatabaseSchema", schema.to_string()))
         .answer(".show tables", 200, command("TableName", "Tills".into()))
+        .answer("print one = 1", 200, kusto_reply(&["one:long"], json!([[1]])))
         .answer("Tills | take 2", 200, kusto_reply(&["At:datetime", "Till:string", "Scans:long"], tills));
 }

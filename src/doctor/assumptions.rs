@@ -1,0 +1,225 @@
+//! What this program takes for granted about the service, from documents alone, and the call that tries each.
+
+use serde_json::json;
+
+use super::path::{exact_over_https, exact_values};
+use super::trial::{Assumption, Finding, Subject, held_if};
+use crate::error::Result;
+use crate::fabric::{catalog, definition, lakehouse, relations};
+use crate::reply::Reply;
+use crate::runs;
+use crate::sql::table_name::TableName;
+use crate::sql::{self, Address, quote};
+use crate::tools::{Located, delta_side};
+
+const ANY: &[&str] = &[];
+const WAREHOUSE_ENGINE: &[&str] = &["Warehouse", "Lakehouse"];
+/// A profile reads its whole table, and lineage and compare their whole workspace.
+const MOST_ROWS: usize = 100_000;
+const MOST_ITEMS: usize = 30;
+const TABLES_TRIED: usize = 3;
+const NO_SMALL_TABLE: Finding = Finding::NothingToTry("no small table to try it on");
+
+/// `$body` gives a `Finding`. It is a macro because a table of async closures needs each one boxed.
+macro_rules! assumption {
+    ($claim:literal, $needs:expr, |$subject:ident| $body:expr) => {
+        Assumption { claim: $claim, needs: $needs, trial: |$subject| Box::pin(async move { $body }) }
+    };
+}
+
+fn held<T>(outcome: Result<T>) -> Result<Finding> {
+    outcome.map(|_| Finding::Held)
+}
+
+#[rustfmt::skip]
+pub const ASSUMPTIONS: &[Assumption] = &[
+    assumption!("One person's tokens serve REST and SQL (whoami)", ANY,
+        |it| held_if(!it.call("fabric_whoami", json!({})).await?.failed, "TokenRefused")),
+    assumption!("The settings can be listed (settings)", ANY,
+        |it| held(it.call("fabric_settings", json!({})).await)),
+    assumption!("Workspaces come in pages that we can read (workspaces)", ANY,
+        |it| held(it.call("fabric_list_workspaces", json!({})).await)),
+    assumption!("Items and their folders can be listed (items)", ANY,
+        |it| held_if(it.call("fabric_list_items", json!({})).await?.notes.is_empty(), "FoldersUnread")),
+    assumption!("Items are found by name (search)", ANY,
+        |it| held_if(has_rows(&it.call("fabric_search", json!({"text": it.at.item.name})).await?), "NotFound")),
+    assumption!("The tenant's catalog can be searched", ANY,
+        |it| held(catalog::search(&it.services.http, &it.at.item.name, None).await)),
+    assumption!("An item's properties name its SQL host (endpoint)", WAREHOUSE_ENGINE,
+        |it| held(it.call("fabric_sql_endpoint", json!({})).await)),
+    assumption!("The warehouse engine accepts our TDS login (query-raw)", WAREHOUSE_ENGINE,
+        |it| log_in(it).await),
+    assumption!("Its text and decimals arrive exact over TDS", WAREHOUSE_ENGINE,
+        |it| held(exact_values(it.services, &address(it).await?).await)),
+    assumption!("A query stops at the row cap, and the next one answers (query)", WAREHOUSE_ENGINE,
+        |it| capped_then_another(it).await),
+    assumption!("External functions can be looked up in sys.objects", WAREHOUSE_ENGINE,
+        |it| held(it.services.sql.own(&address(it).await?, ["SELECT name FROM sys.objects WHERE type = 'XF'"]).await)),
+    assumption!("INFORMATION_SCHEMA lists the tables (catalog)", WAREHOUSE_ENGINE,
+        |it| held(it.call("fabric_sql_catalog", json!({})).await)),
+    assumption!("The catalog views give columns and definitions (describe)", WAREHOUSE_ENGINE,
+        |it| describe(it).await),
+    assumption!("A warehouse runs the profile's batch, with sys.columns.is_masked (profile)", &["Warehouse"],
+        |it| profile(it).await),
+    assumption!("A lakehouse table has its SQL side, and a Delta log where we look (profile)", &["Lakehouse"],
+        |it| profile(it).await),
+    assumption!("A mirror takes a login by its name, and has its Delta logs where we look (profile)", &["MirroredDatabase"],
+        |it| profile(it).await),
+    assumption!("A result streams to a file (export)", WAREHOUSE_ENGINE,
+        |it| export(it).await),
+    assumption!("An SQL database accepts our TDS login, and its json arrives exact", &["SQLDatabase"],
+        |it| held(exact_values(it.services, &address(it).await?).await)),
+    assumption!("An SQL database's analytics endpoint takes a login by its name", &["SQLDatabase"],
+        |it| analytics_endpoint(it).await),
+    assumption!("SQL over HTTPS is served, and keeps every digit and character", WAREHOUSE_ENGINE,
+        |it| held(exact_over_https(it.services, &address(it).await?).await)),
+    assumption!("SQL over HTTPS tells NULL from text", WAREHOUSE_ENGINE,
+        |it| held_if(it.services.sql.https_printing(&address(it).await?).await?.null_lookalike.is_none(), "LookAlike")),
+    assumption!("A lakehouse lists its tables (tables)", &["Lakehouse"],
+        |it| held(it.call("fabric_list_tables", json!({})).await)),
+    assumption!("OneLake's table API lists them too", &["Lakehouse"],
+        |it| held(lakehouse::tables_from_onelake(&it.services.http, it.at.workspace.id, it.at.item.id).await)),
+    assumption!("OneLake lists files and shortcuts (files)", &["Lakehouse"],
+        |it| held_if(it.call("fabric_files", json!({})).await?.notes.is_empty(), "ShortcutsUnread")),
+    assumption!("A definition is polled for on Fabric's own host (definition)", &["Notebook", "Report", "SemanticModel"],
+        |it| held(it.call("fabric_get_item_definition", json!({})).await)),
+    assumption!("A workspace's definitions can be exported at once", &["Notebook", "DataPipeline", "SemanticModel"],
+        |it| in_a_small_workspace(it, definition::fetch_all(&it.services.http, it.at.workspace.id)).await),
+    assumption!("An item's relations can be read", ANY,
+        |it| held(relations::of_item(&it.services.http, it.at.workspace.id, it.at.item.id, false).await)),
+    assumption!("A workspace's links can be traced (lineage)", ANY,
+        |it| in_a_small_workspace(it, it.call("fabric_lineage", json!({}))).await),
+    assumption!("A workspace can be compared (compare)", ANY,
+        |it| in_a_small_workspace(it, it.call("fabric_compare", json!({"item": null}))).await),
+    assumption!("A model's definition can be read (model)", &["SemanticModel"],
+        |it| held(it.call("fabric_describe_model", json!({})).await)),
+    assumption!("DAX runs on the route without a workspace (dax)", &["SemanticModel"],
+        |it| gives_one(it.call("fabric_query_dax", json!({"dax": ONE_IN_DAX})).await?)),
+    assumption!("INFO.VIEW functions run there too", &["SemanticModel"],
+        |it| held(it.call("fabric_query_dax", json!({"dax": "EVALUATE TOPN(1, INFO.VIEW.TABLES())"})).await)),
+    assumption!("A report names its model", &["Report"],
+        |it| held(it.services.model_id(it.at).await)),
+    assumption!("KQL runs with the read-only options (kql)", &["KQLDatabase"],
+        |it| gives_one(it.call("fabric_query_kql", json!({"kql": "print one = 1"})).await?)),
+    assumption!("A KQL database shows its schema", &["KQLDatabase"],
+        |it| held(it.call("fabric_sql_catalog", json!({})).await)),
+    assumption!("A pipeline has runs and schedules (runs)", &["DataPipeline"],
+        |it| schedule_is_known(it).await),
+    assumption!("A dataflow's schedule is under `Execute`", &["Dataflow"],
+        |it| schedule_is_known(it).await),
+    assumption!("A model has refreshes and a schedule", &["SemanticModel"],
+        |it| schedule_is_known(it).await),
+    assumption!("A mirror gives each table's state", &["MirroredDatabase"],
+        |it| held(it.call("fabric_runs", json!({})).await)),
+    assumption!("A failed pipeline's activity runs can be read", &["DataPipeline"],
+        |it| inside_a_failure(it).await),
+    assumption!("A failed notebook's driver log can be read", &["Notebook", "SparkJobDefinition"],
+        |it| inside_a_failure(it).await),
+    assumption!("A data agent answers over MCP (ask)", &["DataAgent"],
+        |_it| Ok(Finding::NothingToTry("a question is billed, so none is asked"))),
+];
+
+const ONE_IN_DAX: &str = "EVALUATE ROW(\"one\", 1)";
+
+fn has_rows(reply: &Reply) -> bool {
+    reply.tables.first().is_some_and(|table| !table.rows.is_empty())
+}
+
+fn gives_one(reply: Reply) -> Result<Finding> {
+    let first = reply.tables.first().and_then(|table| table.rows.first()?.first());
+    held_if(first.is_some_and(|cell| cell.text() == "1"), "WrongValue")
+}
+
+async fn with_properties(it: Subject<'_>) -> Result<Located> {
+    let (workspace, item) = (it.at.workspace.id.to_string(), it.at.item.id.to_string());
+    it.services.locate_typed(&workspace, &item, &[&it.at.item.kind]).await
+}
+
+async fn address(it: Subject<'_>) -> Result<Address> {
+    it.services.address(&with_properties(it).await?.item)
+}
+
+async fn log_in(it: Subject<'_>) -> Result<Finding> {
+    let address = address(it).await?;
+    let server = format!("{},{}", address.host(), address.port());
+    gives_one(
+        it.call("fabric_query_raw", json!({"server": server, "database": address.database, "sql": "SELECT 1"})).await?,
+    )
+}
+
+async fn capped_then_another(it: Subject<'_>) -> Result<Finding> {
+    let several = json!({"sql": "SELECT 1 AS n UNION ALL SELECT 2 UNION ALL SELECT 3", "max_rows": 1});
+    held_if(it.call("fabric_query", several).await?.tables.iter().any(|table| table.capped), "NotCapped")?;
+    gives_one(it.call("fabric_query", json!({"sql": "SELECT 1"})).await?)
+}
+
+async fn export(it: Subject<'_>) -> Result<Finding> {
+    let Ok(folder) = tempfile::tempdir() else { return Ok(Finding::NothingToTry("there is no temporary folder")) };
+    let file = folder.path().join("doctor.csv").display().to_string();
+    gives_one(it.call("fabric_export", json!({"query": "SELECT 1 AS one", "file_name": file})).await?)
+}
+
+async fn analytics_endpoint(it: Subject<'_>) -> Result<Finding> {
+    let items = it.services.names.collection(it.at.workspace.id, "items").await?;
+    match items.iter().find(|item| item.kind == "SQLEndpoint" && item.name == it.at.item.name) {
+        Some(endpoint) => gives_one(it.call("fabric_query", json!({"item": endpoint.id, "sql": "SELECT 1"})).await?),
+        None => Ok(Finding::NothingToTry("none is listed")),
+    }
+}
+
+fn bracketed(table: &TableName) -> String {
+    format!("{}.{}", quote::name(&table.schema), quote::name(&table.name))
+}
+
+async fn describe(it: Subject<'_>) -> Result<Finding> {
+    let Some(table) = small_table(it).await? else { return Ok(NO_SMALL_TABLE) };
+    held(it.call("fabric_describe_table", json!({"table": bracketed(&table)})).await)
+}
+
+async fn profile(it: Subject<'_>) -> Result<Finding> {
+    let Some(table) = small_table(it).await? else { return Ok(NO_SMALL_TABLE) };
+    let reply = it.call("fabric_profile_table", json!({"table": bracketed(&table)})).await?;
+    let located = with_properties(it).await?;
+    // The tool answers with either side alone, and its note has no code.
+    if delta_side::leads_sql(&located) && !reply.context.contains_key("delta") {
+        delta_side::snapshot(it.services, &located, &table).await?;
+    }
+    held_if(reply.context.contains_key("table_rows"), "SqlSideMissing")
+}
+
+async fn small_table(it: Subject<'_>) -> Result<Option<TableName>> {
+    let address = address(it).await?;
+    let objects = sql::catalog::objects(&it.services.sql, &address).await?;
+    for object in objects.iter().filter(|object| object.kind == "table").take(TABLES_TRIED) {
+        let table = bracketed(&object.table);
+        let count = format!("SELECT COUNT_BIG(*) FROM (SELECT TOP {MOST_ROWS} 1 AS one FROM {table}) AS first_rows");
+        let [counted] = it.services.sql.own(&address, [&count]).await?;
+        if counted.rows.iter().flatten().all(|rows| rows.text() != MOST_ROWS.to_string()) {
+            return Ok(Some(object.table.clone()));
+        }
+    }
+    Ok(None)
+}
+
+async fn in_a_small_workspace<T>(it: Subject<'_>, trial: impl Future<Output = Result<T>>) -> Result<Finding> {
+    if it.services.names.collection(it.at.workspace.id, "items").await?.len() > MOST_ITEMS {
+        return Ok(Finding::NothingToTry("no workspace of at most 30 items to try it on"));
+    }
+    held(trial.await)
+}
+
+async fn schedule_is_known(it: Subject<'_>) -> Result<Finding> {
+    // A filter that keeps the failures out, whose logs are tried apart.
+    it.call("fabric_runs", json!({"status": "Completed"})).await?;
+    held(runs::schedule(&it.services.http, &it.at.workspace, &it.at.item, &[]).await)
+}
+
+async fn inside_a_failure(it: Subject<'_>) -> Result<Finding> {
+    let (http, workspace, item) = (&it.services.http, &it.at.workspace, &it.at.item);
+    let history = runs::history(http, workspace, item).await?;
+    let Some(run) = history.iter().find(|run| run.is_a_run() && run.failed()) else {
+        return Ok(Finding::NothingToTry("no failed run to try it on"));
+    };
+    let causes = runs::causes(http, workspace.id, item, run).await;
+    causes.into_iter().find_map(|cause| cause.unread).map_or(Ok(Finding::Held), Err)
+}
