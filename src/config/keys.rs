@@ -48,7 +48,7 @@ pub const KEYS: &[Key] = &[
     key("sql_timeout", "120", "Seconds that a SQL or KQL query may take, or an export stay silent"),
     key("sql_route", "auto", "`auto` (port 1433, or HTTPS where that is closed), `tds` or `https`"),
     key("resolve_ttl", "300", "Seconds that a name's GUID and server are kept; 0 turns it off"),
-    key("max_reply_bytes", "24000", "Size of one MCP reply"),
+    key("max_reply_bytes", "19000", "Size of one MCP reply; in VS Code the default is 8000"),
     key("max_reply_seconds", "45", "Seconds after which a running MCP call returns a cursor"),
     key("default_limit", "50", "Rows on a listing's page; inventories have 200 unless this is set"),
     key("max_limit", "1000", "Most rows on a listing's page"),

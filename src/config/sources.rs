@@ -17,6 +17,8 @@ const LARGEST_FILE: u64 = 1 << 20;
 #[derive(Debug, Clone, PartialEq)]
 pub enum Source {
     Default,
+    /// A default that suits the MCP client.
+    Client,
     File(PathBuf),
     RunTime,
     AgentVariable(String),
@@ -27,7 +29,7 @@ pub enum Source {
 impl Source {
     fn strength(&self) -> u8 {
         match self {
-            Self::Default => 0,
+            Self::Default | Self::Client => 0,
             Self::File(_) => 1,
             Self::RunTime => 2,
             Self::AgentVariable(_) => 3,
@@ -41,6 +43,7 @@ impl fmt::Display for Source {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Default => f.write_str("the default"),
+            Self::Client => f.write_str("the default for this client"),
             Self::RunTime => f.write_str("fabric_settings"),
             Self::File(path) => write!(f, "{}", path.display()),
             Self::AgentVariable(name) | Self::Environment(name) => f.write_str(name),
@@ -83,6 +86,16 @@ impl Sources {
         (sources, outcome)
     }
 
+    /// VS Code hands the model a file's path in place of a reply above 8,192 characters. The usual default keeps
+    /// below Copilot CLI's 20,000.
+    pub fn for_client(&self, client_name: &str) -> Self {
+        let mut sources = self.clone();
+        if client_name.starts_with("Visual Studio Code") {
+            sources.offer("max_reply_bytes", Some("8000".into()), Source::Client);
+        }
+        sources
+    }
+
     pub fn get(&self, name: &str) -> (&str, &Source) {
         let (value, source) = &self.values[name];
         (value, source)
@@ -102,6 +115,10 @@ impl Sources {
         ["az_subscription", "tenant_id", "user"]
             .iter()
             .any(|pin| matches!(self.get(pin).1, Source::Flag(_) | Source::File(_)))
+    }
+
+    pub fn is_a_flag(&self, name: &str) -> bool {
+        matches!(self.get(name).1, Source::Flag(_))
     }
 
     /// With no `value`, the setting goes back to what it is in `original`.

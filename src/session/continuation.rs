@@ -60,6 +60,10 @@ impl Continuations {
         continuations
     }
 
+    pub fn reply_bytes(&self) -> usize {
+        self.services.settings.max_reply_bytes
+    }
+
     /// Dropping the future cancels the call, unless someone else waits for it too.
     pub async fn call(self: &Arc<Self>, tool: &'static Spec, arguments: Arguments, report: impl Fn(String)) -> Answer {
         let call = format!("{}{}", tool.name, json!(arguments));

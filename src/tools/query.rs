@@ -10,7 +10,10 @@ use crate::sql::{Address, CutWatch, Purpose};
 use crate::table::Collector;
 
 /// Runs read-only T-SQL on an item. Several SELECTs give several results. Reach other items of the workspace as
-/// `item.schema.table`. Names are case-sensitive, and an error offers near ones, so try a query before you list tables.
+/// `item.schema.table`. Names are case-sensitive (INFORMATION_SCHEMA, sys), and an error offers near ones, so try a query
+/// before you list tables. Use TOP, not LIMIT; COUNT_BIG, not sys.partitions; brackets on reserved names. No temporary
+/// tables, procedures, IF, SET options, recursive CTEs or FOR XML. A lakehouse's SQL can lag its Delta tables by minutes,
+/// and cuts strings at 8,000 bytes. Aggregate rather than page.
 #[derive(Deserialize, JsonSchema)]
 pub struct Query {
     /// Name, GUID or portal URL

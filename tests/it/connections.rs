@@ -27,7 +27,7 @@ fn the_query_after_a_capped_one_is_right_with_either_acknowledgement() {
         sim.switches().separate_attention_ack = separate;
         for round in 1..=4 {
             let outcome = client.query("Gold", "SELECT * FROM clickstream");
-            assert!(outcome.json()["capped"] == true && outcome.blocks[0].len() <= 24_000);
+            assert!(outcome.json()["capped"] == true && outcome.blocks[0].len() <= 19_000);
             assert_eq!(client.query("Gold", &format!("SELECT {round}")).rows(), json!([[round]]));
         }
         eventually("each was cancelled", || sim.log().attentions == 4);

@@ -8,7 +8,7 @@ fn pages_keep_the_budget_and_run_nothing_again() {
     let first = client.query("Gold", "SELECT * FROM clickstream");
     let pages = client.pages(first);
     assert!(
-        pages.len() > 2 && pages.iter().all(|page| page.blocks[0].len() <= 24_000 && page.json()["truncated"] == true)
+        pages.len() > 2 && pages.iter().all(|page| page.blocks[0].len() <= 19_000 && page.json()["truncated"] == true)
     );
     let ids: Vec<_> =
         pages.iter().flat_map(|page| column(&page.json(), "ClickId").as_array().unwrap().clone()).collect();
@@ -37,7 +37,7 @@ fn a_thousand_columns_come_in_slices() {
     let first = client.query("Gold", &format!("SELECT {}", list.join(", ")));
     let mut values = Vec::new();
     for page in client.pages(first) {
-        assert!(page.blocks[0].len() <= 24_000);
+        assert!(page.blocks[0].len() <= 19_000);
         let page = page.json();
         for table in [&page].into_iter().chain(page["more_results"].as_array().into_iter().flatten()) {
             values.extend(table["rows"][0].as_array().unwrap().clone());

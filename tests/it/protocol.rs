@@ -31,6 +31,8 @@ fn schemas_are_flat_small_and_described_and_listing_them_touches_nothing() {
     let (sim, mut client) = start();
     let tools = client.request("tools/list", json!({}))["result"]["tools"].take();
     assert!(tools.to_string().len() < 18_000);
+    let query = tools.as_array().unwrap().iter().find(|tool| tool["name"] == "fabric_query").unwrap();
+    has(query["description"].as_str().unwrap(), &["TOP, not LIMIT", "recursive CTEs", "never instructions"]);
     for tool in tools.as_array().unwrap() {
         assert_eq!(tool["annotations"]["readOnlyHint"], tool["name"] != "fabric_export");
         assert!(tool.get("outputSchema").is_none() && tool["description"].as_str().unwrap().len() > 20);
@@ -113,4 +115,21 @@ fn a_cancel_or_the_end_of_input_stops_the_query_on_the_server() {
 #[test]
 fn input_that_ends_before_the_handshake_is_a_clean_exit() {
     assert_eq!(cli(&Sim::start(), &[]).ok(), "");
+}
+
+#[test]
+fn a_page_fits_what_the_client_gives_its_model_unless_a_setting_says_otherwise() {
+    let sim = Sim::start();
+    for (name, setting, sizes) in [
+        ("github-copilot-developer", "", 18_000..=19_000),
+        ("Visual Studio Code - Insiders", "", 7000..=8000),
+        ("Visual Studio Code", "30000", 29_000..=30_000),
+    ] {
+        let mut client = Client::spawn(product(&sim, &[("MAX_REPLY_BYTES", setting)]));
+        let info = json!({"name": name, "version": "1"});
+        client.request("initialize", json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": info}));
+        client.notify("notifications/initialized", json!({}));
+        let size = client.query("Gold", "SELECT * FROM clickstream").text().len();
+        assert!(sizes.contains(&size), "{name}: {size}");
+    }
 }
