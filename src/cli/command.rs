@@ -34,6 +34,13 @@ pub fn build() -> Command {
         .about("Reads Microsoft Fabric as the signed-in person. With no command, it serves MCP on stdio.")
         .arg(Arg::new("config").long("config").value_name("FILE").global(true).help("JSON settings file"))
         .arg(
+            Arg::new("entry")
+                .long("entry")
+                .value_name("NAME")
+                .global(true)
+                .help("Act as this entry of a client, with its pins and settings"),
+        )
+        .arg(
             Arg::new("json")
                 .long("json")
                 .action(ArgAction::SetTrue)

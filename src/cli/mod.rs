@@ -1,6 +1,7 @@
 //! The command-line front, and the entry to the MCP one.
 
 mod command;
+mod entry;
 mod format;
 mod output;
 
@@ -22,14 +23,16 @@ use crate::{mcp, session};
 pub fn run() -> Result<ExitCode> {
     let fail = |error: std::io::Error| Error::new(format!("The program cannot start: {error}"));
     let worker = std::thread::Builder::new().stack_size(STACK).spawn(move || {
+        // A client passes no arguments, and the grammar would stay in the server's memory for nothing.
+        let matches =
+            if std::env::args_os().len() > 1 { command::build().get_matches() } else { ArgMatches::default() };
+        // SAFETY: the runtime does not exist yet, and the main thread only waits for this one.
+        unsafe { entry::adopt(&matches) }?;
         let runtime = tokio::runtime::Builder::new_current_thread()
             .enable_all()
             .thread_stack_size(STACK)
             .build()
             .map_err(fail)?;
-        // A client passes no arguments, and the grammar would stay in the server's memory for nothing.
-        let matches =
-            if std::env::args_os().len() > 1 { command::build().get_matches() } else { ArgMatches::default() };
         let outcome = runtime.block_on(dispatch(&matches));
         // A read of standard input cannot be cancelled, so the runtime must not wait for it.
         runtime.shutdown_timeout(std::time::Duration::from_millis(50));
@@ -78,6 +81,7 @@ async fn run_tool(name: &str, own: &ArgMatches, settings: Settings) -> Result<Ex
         .iter()
         .find(|tool| tool.command == Some(name))
         .ok_or_else(|| Error::new(format!("There is no command `{name}`.")))?;
+    entry::refuse_a_borrowed_label(&settings)?;
     let arguments = command::arguments(tool, own)?;
     let services = Services::new(settings, Front::CommandLine);
     let printed = output::with_progress(session::run(&services, tool, arguments))

@@ -8,6 +8,7 @@ use jsonc_parser::cst::{CstInputValue, CstObject, CstRootNode};
 use serde_json::{Map, Value};
 
 use super::clients::{Client, Location};
+use super::entry::Entry;
 use crate::error::{Error, Result};
 use crate::mask::mask;
 use crate::text;
@@ -79,10 +80,29 @@ impl ConfigFile {
         Ok(())
     }
 
+    /// The entries that change, and nothing else of the file. What another server's entry held is not shown.
     pub fn diff(&self) -> String {
-        let diff = similar::TextDiff::from_lines(&self.before, &self.after);
-        let unified = diff.unified_diff().context_radius(1).missing_newline_hint(false).to_string();
-        mask(&unified).lines().map(|line| format!("{}\n", text::shorten(line, 300))).collect()
+        let before = parse(self.client, &self.before).unwrap_or_default();
+        let before = before[self.client.servers_key()].as_object().cloned().unwrap_or_default();
+        let after = self.entries();
+        let mut lines = String::new();
+        for name in before.keys().chain(after.keys().filter(|name| !before.contains_key(*name))) {
+            let (old, new) = (before.get(name), after.get(name));
+            if old == new {
+                continue;
+            }
+            let print =
+                |entry: Option<&Value>| entry.map(|entry| format!("\"{name}\": {entry:#}\n")).unwrap_or_default();
+            let old = match old {
+                Some(json) if !Entry::read(json).is_ours() => format!("\"{name}\": (as it was)\n"),
+                own => print(own),
+            };
+            let (old, new) = (mask(&old).into_owned(), mask(&print(new)).into_owned());
+            for change in similar::TextDiff::from_lines(&old, &new).iter_all_changes() {
+                lines += &format!("{}{change}", change.tag());
+            }
+        }
+        if lines.is_empty() { "Only the byte order mark goes.".into() } else { lines }
     }
 
     /// Gives the backup's path, if there was a file to keep.

@@ -8,7 +8,10 @@ use crate::error::{Error, Result};
 use crate::progress;
 
 /// Claude Code's executable has the same name, so the folder has to tell them apart.
-const MARKS: &[&str] = &["/anthropicclaude/", "/windowsapps/claude_", "/claude.app/contents/macos/", "/claude-desktop"];
+const FOLDERS: &[&str] =
+    &["/anthropicclaude/", "/windowsapps/claude_", "/claude.app/contents/macos/", "/claude-desktop"];
+/// Services such as `cowork-svc.exe` run from those folders too, and go on after the app has quit.
+const PROGRAMS: &[&str] = &["claude.exe", "claude", "claude-desktop", "electron"];
 const POLL_EVERY: Duration = Duration::from_millis(500);
 const LONGEST_WAIT: Duration = Duration::from_secs(600);
 
@@ -40,7 +43,8 @@ fn is_desktop(process: &Process) -> bool {
     let paths = process.exe().map(|exe| exe.as_os_str()).into_iter().chain(process.cmd().first().map(|first| &**first));
     paths
         .map(|path| path.to_string_lossy().to_lowercase().replace('\\', "/"))
-        .any(|path| MARKS.iter().any(|mark| path.contains(mark)))
+        .filter(|path| FOLDERS.iter().any(|folder| path.contains(folder)))
+        .any(|path| PROGRAMS.contains(&path.rsplit('/').next().unwrap_or_default()))
 }
 
 /// On a shared machine, another person's Claude Desktop has another config.

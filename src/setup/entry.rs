@@ -1,12 +1,14 @@
 //! One server's entry in a client's config.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::process::Stdio;
 
 use serde_json::{Value, json};
 use tokio::process::Command;
 
 use super::clients::Client;
+use crate::config::{KEYS, find_program};
 
 pub const SUBSCRIPTION: &str = "FABRIC_MCP_AZ_SUBSCRIPTION";
 pub const TENANT: &str = "FABRIC_MCP_TENANT_ID";
@@ -73,15 +75,26 @@ impl Entry {
         json.into()
     }
 
-    /// Whether it starts this program.
+    /// Whether it starts this program. Other vendors have a `fabric-mcp` too, so the name alone does not say.
     pub fn is_ours(&self) -> bool {
         let file = self.command.rsplit(['/', '\\']).next().unwrap_or_default().to_lowercase();
         file.trim_end_matches(".exe") == env!("CARGO_PKG_NAME")
+            && (self.clone().without_flags().has_our_settings() || self.program_is_ours())
+    }
+
+    /// Told by a text that every version holds, since another vendor's program is not ours to run.
+    fn program_is_ours(&self) -> bool {
+        let named = Path::new(&self.command);
+        let on_path = || find_program(&named.with_extension(std::env::consts::EXE_EXTENSION).to_string_lossy(), []);
+        let path = if named.is_absolute() { Some(named.to_owned()) } else { on_path() };
+        let Some(path) = path else { return false };
+        super::install::stable_path().is_ok_and(|stable| stable == path)
+            || std::fs::read(path).is_ok_and(|bytes| memchr::memmem::find(&bytes, SUBSCRIPTION.as_bytes()).is_some())
     }
 
     /// Whether it has our settings, as an entry of the Python server does.
     pub fn has_our_settings(&self) -> bool {
-        self.env.keys().any(|name| name.starts_with("FABRIC_MCP_"))
+        self.env.contains_key("FABRIC_MCP_CONFIG") || KEYS.iter().any(|key| self.env.contains_key(&key.variable()))
     }
 
     pub fn is_companion(&self) -> bool {

@@ -1,5 +1,6 @@
 //! Keeps a copy of the binary where clearing out downloads or a build folder cannot break an entry.
 
+use std::fs::{File, TryLockError};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -13,6 +14,24 @@ pub fn this_binary() -> Result<PathBuf> {
 pub fn stable_path() -> Result<PathBuf> {
     let folder = if cfg!(windows) { local_data()?.join("Programs") } else { local_data()? };
     Ok(folder.join(env!("CARGO_PKG_NAME")).join(env!("CARGO_PKG_NAME")).with_extension(std::env::consts::EXE_EXTENSION))
+}
+
+/// Held from reading a config to saving it, so that commands run at once do not undo each other. It is not beside
+/// the config, where clients keep locks of their own.
+pub async fn take_turn() -> Result<File> {
+    let path = stable_path()?.with_file_name("setup.lock");
+    let fail =
+        |error: io::Error| Error::new(format!("{} cannot be locked, so nothing was written: {error}", path.display()));
+    path.parent().map_or(Ok(()), std::fs::create_dir_all).map_err(fail)?;
+    let file = File::options().create(true).write(true).truncate(false).open(&path).map_err(fail)?;
+    loop {
+        match file.try_lock() {
+            Ok(()) => return Ok(file),
+            Err(TryLockError::Error(error)) => return Err(fail(error)),
+            Err(TryLockError::WouldBlock) => crate::progress::report("Waiting for another `fabric-mcp setup` to end"),
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(50)).await;
+    }
 }
 
 /// Says whether the copy had to be made.

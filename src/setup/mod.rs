@@ -1,5 +1,6 @@
 //! `fabric-mcp setup`: adds, updates and removes entries in AI clients' configs.
 
+pub mod borrow;
 pub mod clients;
 mod companions;
 pub mod config_file;
@@ -22,6 +23,8 @@ use crate::matching::suggest;
 
 /// Cursor allows 60 characters for an entry's and a tool's names together.
 const LONGEST_NAME: usize = 32;
+/// Some models refuse a longer tool name, and clients send it as `mcp__ENTRY__TOOL`.
+const LONGEST_TOOL_NAME: usize = 64;
 
 #[derive(Args)]
 pub struct Setup {
@@ -84,9 +87,21 @@ struct Target {
     force: bool,
 }
 
+impl Action {
+    fn target(&self) -> &Target {
+        let (Self::Add { target, .. }
+        | Self::Remove { target, .. }
+        | Self::Powerbi { target, .. }
+        | Self::FabricCore { target }) = self;
+        target
+    }
+}
+
 impl Setup {
     /// `say` gets each line as it happens, so that a later failure does not hide what was already done.
     pub async fn run(self, settings: &Settings, sources: &Sources, say: &impl Fn(&str)) -> Result<()> {
+        let writes = self.action.as_ref().is_some_and(|action| !action.target().dry_run);
+        let _turn = if writes { Some(install::take_turn().await?) } else { None };
         match self.action {
             None => survey::survey().map(|lines| say(&lines.join("\n"))),
             Some(Action::Add { name, target }) => add(&name, &target, settings, sources, say).await,
@@ -112,6 +127,9 @@ async fn add(name: &str, target: &Target, settings: &Settings, sources: &Sources
     let mut proven: Vec<(Entry, Entry)> = Vec::new();
     for file in &mut files {
         let existing = target.claim(file, name, |entry| entry.is_ours() || entry.has_our_settings())?;
+        if existing.is_none() {
+            check_tool_names(name, settings)?;
+        }
         let draft = pinned::draft(name, existing.as_ref().map(Entry::read), sources, settings)?;
         let entry = match proven.iter().find(|(tried, _)| *tried == draft) {
             Some((_, entry)) => entry.clone(),
@@ -132,6 +150,21 @@ async fn add(name: &str, target: &Target, settings: &Settings, sources: &Sources
         say(&format!("Copied the binary to {}", install::stable_path()?.display()));
     }
     target.save(&files, say).await
+}
+
+fn check_tool_names(entry: &str, settings: &Settings) -> Result<()> {
+    let tools = crate::tools::offered(settings)?;
+    let longest = tools.iter().map(|tool| format!("mcp__{entry}__{}", tool.name)).max_by_key(String::len);
+    match longest.filter(|name| name.len() > LONGEST_TOOL_NAME) {
+        Some(name) => Err(Error::new(format!(
+            "Some models refuse a tool name of over 64 characters, such as `{name}`."
+        ))
+        .hint(format!(
+            "Give the entry a name of at most {} characters.",
+            entry.len() + LONGEST_TOOL_NAME - name.len()
+        ))),
+        None => Ok(()),
+    }
 }
 
 async fn remove(name: &str, target: &Target, say: &impl Fn(&str)) -> Result<()> {

@@ -92,7 +92,7 @@ fn comments_order_and_line_ends_survive_adding_and_removing() {
     let before = "{\r\n\t// mine\r\n\t\"servers\": {\r\n\t\t\"z\": { \"command\": \"z\", \"env\": {\"API_KEY\": \"hunter2\"} }, /* keep */\r\n\t},\r\n\t\"inputs\": [1.50]\r\n}\r\n";
     put(&path, before);
     let diff = cli(&sim, &["setup", "add", "--dry-run"]).ok();
-    has(&diff, &["would change", "+\t\t\"fabric\": {"]);
+    has(&diff, &["would change", "+\"fabric\": {"]);
     assert!(!diff.contains("hunter2") && backups(&path).is_empty() && fs::read_to_string(&path).unwrap() == before);
     cli(&sim, &["setup", "add"]).ok();
     assert_eq!(backups(&path), [before.as_bytes()]);
@@ -157,24 +157,29 @@ fn an_update_keeps_who_the_entry_is_and_its_other_settings() {
     assert_eq!(whoami(&entry(&["setup", "add", "--az-subscription", "Contoso Retail"]))["user"], engineer().name);
 }
 
-#[test]
-fn it_refuses_or_waits_while_claude_desktop_runs() {
-    let sim = Sim::start();
-    let program = sim.home().join("AnthropicClaude").join("claude.exe");
+/// It runs until its input ends.
+fn start_from_desktops_folder(sim: &Sim, name: &str) -> std::process::Child {
+    let program = sim.home().join("AnthropicClaude").join(name);
     fs::create_dir_all(program.parent().unwrap()).unwrap();
     #[cfg(unix)]
     std::os::unix::fs::symlink(sim.browser(), &program).unwrap();
     #[cfg(windows)]
     fs::copy(sim.browser(), &program).unwrap();
-    // It runs until its input ends.
-    let mut desktop = Command::new(program)
+    Command::new(program)
         .env_clear()
         .envs(sim.env())
         .env_remove("AZURE_CONFIG_DIR")
         .stdin(Stdio::piped())
         .stderr(Stdio::null())
         .spawn()
-        .unwrap();
+        .unwrap()
+}
+
+#[test]
+fn it_refuses_or_waits_while_claude_desktop_runs_but_not_for_its_service() {
+    let sim = Sim::start();
+    let mut service = start_from_desktops_folder(&sim, "cowork-svc.exe");
+    let mut desktop = start_from_desktops_folder(&sim, "claude.exe");
     put(&desktop_config(&sim), "{}");
     cli(&sim, &["setup", "add"]).fails(&["Claude Desktop is running", "--wait"]);
     let mut waiting = product(&sim, &[])
@@ -188,6 +193,7 @@ fn it_refuses_or_waits_while_claude_desktop_runs() {
     put(&desktop_config(&sim), r#"{"savedOnQuit": true}"#);
     desktop.wait().unwrap();
     assert!(waiting.wait().unwrap().success());
+    service.wait().unwrap();
     let config = read(&desktop_config(&sim));
     assert!(config["savedOnQuit"] == true && config["mcpServers"]["fabric"].is_object());
 }
@@ -257,4 +263,75 @@ fn only_a_flag_or_a_file_changes_who_an_entry_is() {
     assert_eq!(user_after(&[], &["--az-subscription", "Fabrikam Prod (EU)"]).0, consultant().name);
     assert_eq!(user_after(&[("AZ_SUBSCRIPTION", "Contoso Retail")], &[]), (json!(consultant().name), false));
     assert_eq!(user_after(&[], &["--config", "c.json"]), (json!(engineer().name), true));
+}
+
+#[test]
+fn commands_run_at_once_all_land() {
+    let sim = Sim::start();
+    let add = |name: usize| {
+        let mut command = product(&sim, &[]);
+        command.args(["setup", "add", "--client", "cursor", "--name", &format!("fabric-{name}")]);
+        command.stdout(Stdio::null()).stderr(Stdio::null()).spawn().unwrap()
+    };
+    for mut running in (0..6).map(add).collect::<Vec<_>>() {
+        assert!(running.wait().unwrap().success());
+    }
+    assert_eq!(read(&sim.home().join(".cursor/mcp.json"))["mcpServers"].as_object().unwrap().len(), 6);
+}
+
+#[test]
+fn a_dry_run_shows_our_entry_alone() {
+    let sim = Sim::start();
+    let theirs = json!({"command": "db", "args": ["-p", "hunter2"]});
+    put(&desktop_config(&sim), json!({"mcpServers": {"db": theirs}}).to_string());
+    for flags in [&[][..], &["--name", "db", "--force"]] {
+        let shown = run(product(&sim, &[]).args(["setup", "add", "--dry-run"]).args(flags), b"").ok();
+        assert!(shown.contains("FABRIC_MCP_TENANT_ID") && !shown.contains("hunter2"), "{shown}");
+    }
+}
+
+#[test]
+fn another_vendors_fabric_mcp_is_not_replaced() {
+    let sim = Sim::start();
+    let program = sim.home().join("theirs").join("fabric-mcp");
+    put(&program, "#!/usr/bin/python");
+    for theirs in [
+        json!({"command": program}),
+        json!({"command": "fabric-mcp", "args": ["--transport", "stdio"], "env": {"FABRIC_MCP_LOG_LEVEL": "info"}}),
+    ] {
+        put(&desktop_config(&sim), json!({"mcpServers": {"fabric": theirs}}).to_string());
+        cli(&sim, &["setup", "add"]).fails(&["another server's", "--force"]);
+    }
+    put(
+        &desktop_config(&sim),
+        json!({"mcpServers": {"fabric": {"command": env!("CARGO_BIN_EXE_fabric-mcp")}}}).to_string(),
+    );
+    cli(&sim, &["setup", "add"]).ok();
+}
+
+#[test]
+fn a_command_can_act_as_an_entry() {
+    let sim = Sim::start();
+    let add = ["setup", "add", "--name", "fabrikam", "--max-rows", "1", "--az-subscription"];
+    cli(&sim, &[&add[..], &["Fabrikam Prod (EU)", "--client", "cursor"]].concat()).ok();
+    let stray = [("AZ_SUBSCRIPTION", "Contoso Retail")];
+    let me = run(product(&sim, &stray).args(["whoami", "--entry", "fabrikam"]), b"").json();
+    assert_eq!((&me["instance"], &me["user"]), (&json!("fabrikam"), &json!(consultant().name)));
+    let capped = cli(&sim, &["--entry", "fabrikam", "query", "Operations", "Plant", "SELECT 1 UNION SELECT 2"]).json();
+    assert_eq!(capped["row_count"], 1);
+    cli(&sim, &["whoami", "--instance", "fabrikam"]).fails(&["--entry fabrikam"]);
+    cli(&sim, &["--user", "x", "whoami", "--entry", "fabrikam"]).fails(&["--user cannot go with it"]);
+    cli(&sim, &["whoami", "--entry", "fabrikan"]).fails(&["`fabrikam`"]);
+    cli(&sim, &[&add[..], &["Contoso Retail", "--client", "copilot"]].concat()).ok();
+    cli(&sim, &["whoami", "--entry", "fabrikam"]).fails(&["pinned differently"]);
+}
+
+#[test]
+fn a_name_that_makes_a_tools_too_long_is_refused() {
+    let sim = Sim::start();
+    let add =
+        |name: &str, tools| cli(&sim, &["setup", "add", "--client", "claude-code", "--name", name, "--tools", tools]);
+    add(&"n".repeat(32), "all").fails(&["64 characters", "at most 31"]);
+    add(&"n".repeat(31), "all").ok();
+    add(&"n".repeat(32), "fabric_query").ok();
 }
