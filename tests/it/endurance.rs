@@ -12,6 +12,29 @@ const AT_ONCE: usize = 32;
 const FAULTY_SHARE: f64 = 0.03;
 const ROUNDS: usize = 10;
 
+// How far the last rounds may rise above the first, which already hold the largest bursts.
+/// The allocator keeps what the widest overlap of capped results took, and a later overlap can be a little wider.
+const MORE_MIB: usize = 6;
+/// Idle HTTPS connections follow the widest burst too. Two more descriptions at once open twelve each.
+const MORE_DESCRIPTORS: usize = 24;
+/// A fault empties one database's pool, so a round can end a pool short.
+const POOL: usize = 8;
+const DATABASES: usize = 3;
+
+#[derive(Debug, Clone, Copy)]
+struct Gauges {
+    mib: usize,
+    /// Open files and sockets, apart from the sessions.
+    descriptors: usize,
+    /// On the SQL server.
+    sessions: usize,
+}
+
+fn peak(readings: &[Gauges]) -> Gauges {
+    let most = |gauge: fn(&Gauges) -> usize| readings.iter().map(gauge).max().unwrap();
+    Gauges { mib: most(|it| it.mib), descriptors: most(|it| it.descriptors), sessions: most(|it| it.sessions) }
+}
+
 enum Expected {
     Rows(Value),
     Piece(String),
@@ -73,12 +96,13 @@ fn gave_up(expected: &Expected, outcome: &Outcome) -> bool {
     false
 }
 
-/// Memory in MiB, open files and sockets, and sessions on the SQL server.
-fn gauges(sim: &Sim, client: &Client) -> [usize; 3] {
+fn gauges(sim: &Sim, client: &Client) -> Gauges {
     eventually("no query is left running", || sim.log().running_queries == 0);
     let system = System::new_all().unwrap();
     let process = system.process(Pid::from_u32(client.child.id())).unwrap();
-    [(process.memory() >> 20) as usize, process.open_files().unwrap_or(0), sim.log().open_sessions]
+    let sessions = sim.log().open_sessions;
+    let descriptors = process.open_files().unwrap_or(0).saturating_sub(sessions);
+    Gauges { mib: (process.memory() >> 20) as usize, descriptors, sessions }
 }
 
 #[test]
@@ -112,10 +136,12 @@ fn every_reply_is_right_or_a_clear_error_and_nothing_piles_up() {
         }
         readings.push(gauges(&sim, &client));
     }
-    println!("{failures} of {calls} calls gave up. MiB, descriptors and sessions after each round: {readings:?}");
+    let (early, late) = (peak(&readings[..3]), peak(&readings[ROUNDS - 3..]));
+    println!("{failures} of {calls} calls gave up. The first rounds: {early:?}. The last: {late:?}");
     assert!(failures < calls / 100);
-    let (early, [memory, descriptors, sessions]) = (readings[2][0], readings[ROUNDS - 1]);
-    assert!(memory <= early + 16 && descriptors <= 8 * AT_ONCE && sessions <= AT_ONCE, "{readings:?}");
+    assert!(late.mib <= early.mib + MORE_MIB, "{readings:?}");
+    assert!(late.descriptors <= early.descriptors + MORE_DESCRIPTORS, "{readings:?}");
+    assert!(late.sessions <= (early.sessions + POOL).min(DATABASES * POOL), "{readings:?}");
     assert_eq!(client.close().0, Some(0));
     eventually("every session ends", || sim.log().open_sessions == 0);
 }
