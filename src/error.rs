@@ -63,7 +63,7 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&mask(&self.message))?;
-        self.hint.iter().try_for_each(|hint| write!(f, "\n{}", mask(hint)))
+        self.hint.iter().try_for_each(|hint| write!(f, "\n{}", &*mask(hint)))
     }
 }
 

@@ -4,7 +4,7 @@ fn main() -> ExitCode {
     match fabric_mcp::cli::run() {
         Ok(code) => code,
         Err(error) => {
-            eprintln!("error: {error}");
+            eprintln!("error: {}", fabric_mcp::reply::terminal::inert(&error.to_string(), true));
             ExitCode::FAILURE
         }
     }

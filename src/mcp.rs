@@ -51,7 +51,7 @@ pub async fn serve(instance: String, settings: Result<Settings>) -> Result<()> {
     let settings = offered.clone().and(settings);
     let calls = Arc::new(OnceLock::new());
     if let Err(error) = &settings {
-        eprintln!("error: {error}");
+        eprintln!("error: {}", crate::reply::terminal::inert(&error.to_string(), true));
     }
     let input_ended = CancellationToken::new();
     let tools = offered.unwrap_or_else(|_| tools::ALL.iter().collect());

@@ -8,7 +8,7 @@ tokio::task_local! {
 }
 
 pub fn report(status: impl Into<String>) {
-    let status = status.into();
+    let status = crate::mask::mask(&status.into()).into_owned();
     tracing::debug!("{status}");
     let _ = STATUS.try_with(|sender| sender.send_replace(status));
 }

@@ -93,6 +93,6 @@ async fn run_tool(name: &str, own: &ArgMatches, settings: Settings) -> Result<Ex
 
 /// Only our own events: the libraries trace rows, tokens and whole messages.
 fn start_logging(level: LevelFilter) {
-    let layer = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_target(false);
+    let layer = tracing_subscriber::fmt::layer().with_writer(|| output::Log).with_target(false);
     tracing_subscriber::registry().with(layer).with(Targets::new().with_target(env!("CARGO_CRATE_NAME"), level)).init();
 }

@@ -9,12 +9,13 @@ use tokio::sync::watch;
 use tokio::time::Instant;
 
 use crate::error::{Error, Result};
-use crate::reply::{self, Reply, terminal};
+use crate::mask::mask;
+use crate::reply::{self, Shown, terminal};
 use crate::{progress, shutdown};
 
 const QUIET_FOR: Duration = Duration::from_millis(1500);
 
-pub fn print(reply: &Reply, matches: &ArgMatches) -> Result<ExitCode> {
+pub fn print(reply: &Shown, matches: &ArgMatches) -> Result<ExitCode> {
     if reply.owns_output {
         reply.notes.iter().for_each(|note| eprintln!("{}", terminal::inert(note, true)));
         return Ok(ExitCode::SUCCESS);
@@ -25,7 +26,7 @@ pub fn print(reply: &Reply, matches: &ArgMatches) -> Result<ExitCode> {
 }
 
 /// Writes the picture that `--picture` asks for.
-pub fn draw(reply: &Reply, matches: &ArgMatches) -> Result<()> {
+pub fn draw(reply: &Shown, matches: &ArgMatches) -> Result<()> {
     let Ok(Some(path)) = matches.try_get_one::<String>("picture") else { return Ok(()) };
     let links = reply
         .tables
@@ -41,6 +42,21 @@ pub fn draw(reply: &Reply, matches: &ArgMatches) -> Result<()> {
 
 pub fn say(line: &str) {
     let _ = write(&(terminal::inert(line, true) + "\n"));
+}
+
+/// Standard error, for the log. Each write is one whole event.
+pub struct Log;
+
+impl Write for Log {
+    fn write(&mut self, event: &[u8]) -> std::io::Result<usize> {
+        let line = terminal::inert(&mask(&String::from_utf8_lossy(event)), true);
+        std::io::stderr().write_all(line.as_bytes())?;
+        Ok(event.len())
+    }
+
+    fn flush(&mut self) -> std::io::Result<()> {
+        std::io::stderr().flush()
+    }
 }
 
 /// A closed pipe means that the reader has what it wanted.

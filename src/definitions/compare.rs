@@ -13,8 +13,10 @@ use super::code::lexer::{Language, lex};
 use super::links::{Resolver, workspace_of_host};
 use super::model::Object;
 use super::{Definition, Part};
+use crate::mask::Secrets;
 use crate::text::shorten;
 
+const HIDDEN_CHANGE: &str = "A hidden value differs.";
 const DIFF_LINES: usize = 14;
 const DIFF_TIME: Duration = Duration::from_secs(1);
 const LAYOUT_KEYS: &[&str] =
@@ -35,10 +37,11 @@ pub struct Difference {
     pub detail: String,
 }
 
-/// One thing in an item: what is compared, and what is shown of it.
+/// One thing in an item: the true text that is compared, and the masked text that is shown.
 struct Fact {
     essence: String,
     shown: String,
+    secrets: Secrets,
     /// What it goes with, so that a new table is one difference and not one for each column.
     owner: Option<String>,
 }
@@ -46,7 +49,7 @@ struct Fact {
 type Facts = BTreeMap<String, Fact>;
 
 fn fact(shown: String) -> Fact {
-    Fact { essence: shown.split_whitespace().collect(), shown, owner: None }
+    Fact { essence: shown.split_whitespace().collect(), shown, secrets: Secrets::default(), owner: None }
 }
 
 pub fn compare(sides: [(&Resolver, &Definition); 2]) -> Vec<Difference> {
@@ -59,7 +62,7 @@ pub fn compare(sides: [(&Resolver, &Definition); 2]) -> Vec<Difference> {
         let lacks_owner =
             |fact: &Fact, other: &Facts| fact.owner.as_ref().is_some_and(|owner| !other.contains_key(owner));
         let (change, detail) = match (old.get(name), new.get(name)) {
-            (Some(old), Some(new)) if old.essence != new.essence => ("changed", diff(&old.shown, &new.shown)),
+            (Some(old), Some(new)) if old.essence != new.essence => ("changed", change(old, new)),
             (Some(gone), None) if !lacks_owner(gone, &new) => ("removed", shorten(&gone.shown, 160).into_owned()),
             (None, Some(added)) if !lacks_owner(added, &old) => ("added", shorten(&added.shown, 160).into_owned()),
             _ => return None,
@@ -68,6 +71,17 @@ pub fn compare(sides: [(&Resolver, &Definition); 2]) -> Vec<Difference> {
     };
     let names: BTreeSet<_> = old.keys().chain(new.keys()).collect();
     kind.into_iter().chain(names.into_iter().filter_map(difference)).collect()
+}
+
+fn change(old: &Fact, new: &Fact) -> String {
+    let shown = diff(&old.shown, &new.shown);
+    if shown.is_empty() {
+        HIDDEN_CHANGE.to_owned()
+    } else if old.secrets.were_changed_to(&new.secrets) {
+        format!("{shown}\n{HIDDEN_CHANGE}")
+    } else {
+        shown
+    }
 }
 
 fn diff(old: &str, new: &str) -> String {
@@ -117,6 +131,7 @@ fn facts(resolver: &Resolver, item: &Definition, both_live: bool) -> Facts {
         facts.insert(table, Fact { essence: String::new(), ..fact(listed.join(", ")) });
     }
     if let Some(model) = item.model() {
+        let secrets = item.secrets();
         for object in model.objects.iter().filter(|object| !object.is_automatic_date()) {
             let name = match object.kind {
                 "table" | "partition" => format!("{} '{}'", object.kind, object.table),
@@ -124,10 +139,12 @@ fn facts(resolver: &Resolver, item: &Definition, both_live: bool) -> Facts {
                 _ => format!("{} {}", object.kind, super::model::dax_name(&object.table, &object.name)),
             };
             // Partitions' own names end in a GUID, so those of a table are taken together.
-            let (new, known) = (model_fact(resolver, object), facts.entry(name).or_insert_with(|| fact(String::new())));
+            let (new, known) =
+                (model_fact(resolver, object, &secrets), facts.entry(name).or_insert_with(|| fact(String::new())));
             *known = Fact {
                 essence: known.essence.clone() + &new.essence,
                 shown: known.shown.clone() + &new.shown,
+                secrets: Secrets::joined([&known.secrets, &new.secrets]),
                 owner: new.owner,
             };
         }
@@ -136,13 +153,28 @@ fn facts(resolver: &Resolver, item: &Definition, both_live: bool) -> Facts {
     for part in item.parts.iter().filter(|part| {
         !LAYOUT_FILES.contains(&part.file_name()) && !part.path.contains("/Tables/") && !part.path.ends_with(".sqlproj")
     }) {
-        let (name, shown) = part_text(resolver, part, item.kind == "Report");
-        facts.insert(name, Fact { essence: shown.clone(), ..fact(shown) });
+        let is_report = item.kind == "Report";
+        let (name, mut essence) = part_text(resolver, part, is_report);
+        let shown =
+            if part.secrets().is_empty() { essence.clone() } else { part_text(resolver, part.masked(), is_report).1 };
+        essence.push_str(&part.checksum().to_string());
+        facts.insert(name, Fact { essence, shown, secrets: Secrets::joined([part.secrets()]), owner: None });
     }
     facts
 }
 
-fn model_fact(resolver: &Resolver, object: &Object) -> Fact {
+fn model_fact(resolver: &Resolver, object: &Object, secrets: &Secrets) -> Fact {
+    let mut fact = unmasked_fact(resolver, object);
+    if !secrets.is_empty() {
+        let mut masked = object.clone();
+        masked.mask(secrets);
+        fact.secrets = Secrets::of([&*fact.shown]);
+        fact.shown = unmasked_fact(resolver, &masked).shown;
+    }
+    fact
+}
+
+fn unmasked_fact(resolver: &Resolver, object: &Object) -> Fact {
     let properties: String =
         object.properties.iter().map(|(name, value)| format!("{name}: {}\n", value.trim())).collect();
     let (mut shown, mut essence) = (properties.clone(), properties);
@@ -166,16 +198,14 @@ fn model_fact(resolver: &Resolver, object: &Object) -> Fact {
     Fact {
         essence,
         shown,
+        secrets: Secrets::default(),
         owner: (!object.table.is_empty() && object.kind != "table").then(|| format!("table '{}'", object.table)),
     }
 }
 
 /// A part's name for comparing, and its text with one meaning a line.
 fn part_text(resolver: &Resolver, part: &Part, is_report: bool) -> (String, String) {
-    let text = name_ids(
-        resolver,
-        &part.readable().unwrap_or_else(|| format!("{} bytes, checksum {:x}", part.size, part.checksum())),
-    );
+    let text = name_ids(resolver, &part.readable().unwrap_or_else(|| format!("{} bytes, not shown", part.size)));
     if let Some(notebook) = part.notebook() {
         let stated = &notebook.dependencies["lakehouse"];
         let lakehouse = stated["default_lakehouse"]

@@ -7,6 +7,7 @@ use uuid::Uuid;
 use super::links::{self, Link};
 use super::model::Model;
 use super::part::Part;
+use crate::mask::Secrets;
 
 #[derive(Debug, Clone, PartialEq)]
 pub struct SqlColumn {
@@ -44,6 +45,10 @@ impl Definition {
 
     pub fn model(&self) -> Option<&Model> {
         (self.kind == "SemanticModel").then(|| self.model.get_or_init(|| Model::read(&self.parts)))
+    }
+
+    pub fn secrets(&self) -> Secrets {
+        Secrets::joined(self.parts.iter().filter(|part| !part.is_generated()).map(Part::secrets))
     }
 
     /// The name in its folder's, which can differ from the display name.

@@ -6,9 +6,9 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use crate::mask::mask;
+use crate::mask::Secrets;
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Notebook {
     /// The default lakehouse, warehouse and environment.
     pub dependencies: Value,
@@ -16,7 +16,7 @@ pub struct Notebook {
     pub cells: Vec<Cell>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug, Clone, Default)]
 pub struct Cell {
     /// `markdown` for prose.
     pub language: String,
@@ -102,7 +102,7 @@ impl Notebook {
 
     fn push(&mut self, language: &str, parameters: bool, lines: &[&str], line: usize) {
         let blank = lines.iter().take_while(|line| line.trim().is_empty()).count();
-        let source = mask(lines[blank..].join("\n").trim_end()).into_owned();
+        let source = lines[blank..].join("\n").trim_end().to_owned();
         let language = magic_language(&source).unwrap_or(language).to_owned();
         self.cells.push(Cell { language, parameters, source, line: line + blank });
     }
@@ -116,6 +116,14 @@ impl Notebook {
             }
             _ => {}
         }
+    }
+
+    pub fn masked(&self, secrets: &Secrets) -> Self {
+        let mut masked = self.clone();
+        for cell in &mut masked.cells {
+            cell.source = secrets.mask(&cell.source).into_owned();
+        }
+        masked
     }
 
     pub fn default_lakehouse(&self) -> Option<&str> {

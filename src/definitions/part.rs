@@ -1,10 +1,10 @@
-//! One file of a definition. Its text is only ever given out masked, so nothing downstream can leak a secret.
+//! One file of a definition. Parsers read its true text, and whatever shows or searches it reads its masked twin.
 
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::OnceLock;
 
 use super::notebook::Notebook;
-use crate::mask::mask;
+use crate::mask::Secrets;
 use crate::text;
 
 #[derive(Debug)]
@@ -12,15 +12,14 @@ pub struct Part {
     pub path: String,
     pub size: usize,
     content: Content,
+    /// Found on first use, since most of a large model is never looked at.
+    secrets: OnceLock<Secrets>,
+    masked: OnceLock<Box<Part>>,
 }
 
 #[derive(Debug)]
 enum Content {
-    /// Masked on first use, since most of a large model is never looked at. `None` if that changed nothing.
-    Text {
-        raw: String,
-        masked: OnceLock<Option<String>>,
-    },
+    Text(String),
     /// Only the cells are kept: saved outputs can hold query results.
     Notebook(Notebook),
     Withheld {
@@ -44,13 +43,42 @@ impl Part {
                 Err(error) => withheld(format!("not a readable notebook: {error}")),
             },
             Some(text) if file.starts_with("notebook-content.") => Content::Notebook(Notebook::from_source(&text)),
-            Some(text) => Content::Text { raw: text.into_owned(), masked: OnceLock::new() },
+            Some(text) => Content::Text(text.into_owned()),
         };
-        Self { path, size: bytes.len(), content }
+        Self::of(path, bytes.len(), content)
     }
 
     pub fn withhold(path: String, reason: &str) -> Self {
-        Self { path, size: 0, content: Content::Withheld { reason: reason.into(), checksum: 0 } }
+        Self::of(path, 0, Content::Withheld { reason: reason.into(), checksum: 0 })
+    }
+
+    fn of(path: String, size: usize, content: Content) -> Self {
+        Self { path, size, content, secrets: OnceLock::new(), masked: OnceLock::new() }
+    }
+
+    pub fn secrets(&self) -> &Secrets {
+        self.secrets.get_or_init(|| match &self.content {
+            Content::Text(text) => Secrets::of([&**text]),
+            Content::Notebook(notebook) => Secrets::of(notebook.cells.iter().map(|cell| &*cell.source)),
+            Content::Withheld { .. } => Secrets::default(),
+        })
+    }
+
+    /// The part with its secrets hidden. Its size is that of what is shown, since a secret's length is a clue.
+    pub fn masked(&self) -> &Self {
+        let secrets = self.secrets();
+        if secrets.is_empty() {
+            return self;
+        }
+        self.masked.get_or_init(|| {
+            let content = match self.notebook() {
+                Some(notebook) => Content::Notebook(notebook.masked(secrets)),
+                None => Content::Text(secrets.mask(self.text().unwrap_or_default()).into_owned()),
+            };
+            let mut masked = Self::of(self.path.clone(), 0, content);
+            masked.size = masked.readable().map_or(0, |text| text.len());
+            Box::new(masked)
+        })
     }
 
     /// Of a part that is not shown.
@@ -71,13 +99,7 @@ impl Part {
     }
 
     pub fn text(&self) -> Option<&str> {
-        let Content::Text { raw, masked } = &self.content else { return None };
-        Some(
-            masked
-                .get_or_init(|| if let std::borrow::Cow::Owned(changed) = mask(raw) { Some(changed) } else { None })
-                .as_ref()
-                .unwrap_or(raw),
-        )
+        if let Content::Text(text) = &self.content { Some(text) } else { None }
     }
 
     pub fn notebook(&self) -> Option<&Notebook> {

@@ -1,10 +1,10 @@
-//! Finds text in definitions. They are masked already, so a search cannot be used to guess a secret.
+//! Finds text in definitions. It reads them masked, so that a search cannot be used to guess a secret.
 
 use std::collections::BTreeSet;
 
 use regex::Regex;
 
-use super::{Definition, Estate};
+use super::{Definition, Estate, Part};
 use crate::error::{Error, Result};
 use crate::matching::fold;
 
@@ -34,7 +34,7 @@ pub fn in_code<'a>(estate: &'a Estate, text: &str) -> Result<Vec<Hit<'a>>> {
     let pattern = pattern(text)?;
     let of_item = |item: &'a Definition| {
         let mut hits = Vec::new();
-        for part in item.parts.iter().filter(|part| !part.is_generated()) {
+        for part in item.parts.iter().filter(|part| !part.is_generated()).map(Part::masked) {
             let cells =
                 part.notebook().into_iter().flat_map(|notebook| &notebook.cells).map(|cell| (&*cell.source, cell.line));
             for (source, mut line) in part.text().map(|text| (text, 1)).into_iter().chain(cells) {

@@ -6,7 +6,7 @@ use super::path::{exact_over_https, exact_values};
 use super::trial::{Assumption, Finding, Subject, held_if};
 use crate::error::Result;
 use crate::fabric::{catalog, definition, lakehouse, relations};
-use crate::reply::Reply;
+use crate::reply::Shown;
 use crate::runs;
 use crate::sql::table_name::TableName;
 use crate::sql::{self, Address, quote};
@@ -121,11 +121,11 @@ pub const ASSUMPTIONS: &[Assumption] = &[
 
 const ONE_IN_DAX: &str = "EVALUATE ROW(\"one\", 1)";
 
-fn has_rows(reply: &Reply) -> bool {
+fn has_rows(reply: &Shown) -> bool {
     reply.tables.first().is_some_and(|table| !table.rows.is_empty())
 }
 
-fn gives_one(reply: Reply) -> Result<Finding> {
+fn gives_one(reply: Shown) -> Result<Finding> {
     let first = reply.tables.first().and_then(|table| table.rows.first()?.first());
     held_if(first.is_some_and(|cell| cell.text() == "1"), "WrongValue")
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::assumptions::ASSUMPTIONS;
 use super::report::Report;
 use crate::error::{Error, Result};
-use crate::reply::Reply;
+use crate::reply::Shown;
 use crate::tools::{self, Located, Services};
 use crate::{progress, session};
 
@@ -35,7 +35,7 @@ pub struct Subject<'a> {
 
 impl Subject<'_> {
     /// Runs a tool as a client would. Its arguments for the workspace and the item are filled in.
-    pub async fn call(self, name: &str, arguments: Value) -> Result<Reply> {
+    pub async fn call(self, name: &str, arguments: Value) -> Result<Shown> {
         let tool = tools::ALL.iter().find(|tool| tool.name == name).ok_or_else(|| Error::new("No such tool."))?;
         let signature = (tool.signature)();
         let mut arguments = arguments.as_object().cloned().unwrap_or_default();

@@ -244,11 +244,7 @@ pub fn read_command(body: &[u8], sink: &mut dyn Sink) -> Result<()> {
     for (_, (rows, table)) in tables.into_iter().enumerate().filter(|(at, _)| is_result(*at)) {
         sink.begin(table)?;
         for row in rows {
-            // Commands show functions, queries and policies, which can hold secrets.
-            let masked = row.into_iter().map(|cell| {
-                if let Cell::Text(text) = &cell { crate::mask::mask(text).into_owned().into() } else { cell }
-            });
-            if !sink.row(masked.collect())? {
+            if !sink.row(row)? {
                 return Ok(());
             }
         }

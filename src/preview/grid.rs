@@ -1,10 +1,8 @@
 //! Finds the table in rows as people lay them out, and says whatever it had to decide.
 
-use std::borrow::Cow;
-
 use crate::mask::mask;
 use crate::reply::Reply;
-use crate::table::{Cell, Table};
+use crate::table::{Cell, Origin, Table};
 use crate::text::shorten;
 
 /// Read beyond the rows asked for, to allow for titles and to judge the layout.
@@ -44,8 +42,9 @@ pub fn table(mut rows: Vec<Vec<Cell>>, more: bool, limit: usize) -> Reply {
     let line =
         |row: Vec<Cell>| row.iter().map(Cell::text).filter(|text| !text.is_empty()).collect::<Vec<_>>().join(" ");
     let skipped: Vec<_> = rows.drain(..titles).map(line).collect();
-    let mut reply = Reply::default()
-        .notes((titles > 0).then(|| format!("Skipped above the table: {}.", shorten(&skipped.join(" / "), 400))));
+    let mut reply = Reply::default().notes(
+        (titles > 0).then(|| format!("Skipped above the table: {}.", shorten(&mask(&skipped.join(" / ")), 400))),
+    );
 
     let has_header = rows.first().is_some_and(|first| {
         let values = first.iter().filter(|cell| looks_like_a_value(cell));
@@ -80,11 +79,9 @@ pub fn table(mut rows: Vec<Vec<Cell>>, more: bool, limit: usize) -> Reply {
     };
     let names: Vec<_> = (0..width).map(name).collect();
     rows.iter_mut().for_each(|row| row.resize(width, Cell::Null));
-    // Pipelines are often driven by a sheet of connection strings.
-    for cell in rows.iter_mut().flatten() {
-        if let Cow::Owned(masked) = mask(&cell.text()) {
-            *cell = masked.into();
-        }
-    }
-    reply.table(Table { capped, ..Table::of(&names.iter().map(String::as_str).collect::<Vec<_>>(), rows) })
+    reply.table(Table {
+        capped,
+        origin: Origin::File,
+        ..Table::of(&names.iter().map(String::as_str).collect::<Vec<_>>(), rows)
+    })
 }

@@ -3,9 +3,8 @@
 use serde_json::value::RawValue;
 
 use crate::error::{Error, Result};
-use crate::mask::mask;
 use crate::reply::Reply;
-use crate::table::{Members, Table};
+use crate::table::{Members, Origin, Table};
 
 /// Reads values one at a time, since the text may end anywhere.
 struct Cursor<'a> {
@@ -144,14 +143,12 @@ pub fn read(text: &str, whole: bool, limit: usize) -> Result<Reply> {
     {
         found.rows.push(only);
     }
-    // Settings files are JSON too, and their secrets sit under telling names.
-    let masked =
-        |row: &&RawValue| RawValue::from_string(mask(row.get()).into_owned()).unwrap_or_else(|_| (*row).to_owned());
-    let rows: Vec<_> = found.rows.iter().take(limit).map(masked).collect();
-    let members = rows
+    let members = found
+        .rows
         .iter()
+        .take(limit)
         .map(|row| serde_json::from_str(row.get()).unwrap_or_else(|_| Members(vec![("value".into(), &**row)])));
-    let table = Table { capped, ..Table::of_objects(&members.collect::<Vec<_>>()) };
+    let table = Table { capped, origin: Origin::File, ..Table::of_objects(&members.collect::<Vec<_>>()) };
     let others = if found.others.is_empty() {
         String::new()
     } else {

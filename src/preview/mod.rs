@@ -42,7 +42,10 @@ pub async fn preview(path: &LakePath, facts: FileFacts, rows: usize, sheet: Opti
                     "json" | "jsonl" | "ndjson" => json::read(&text, whole, rows)?,
                     "ipynb" if whole => {
                         return Ok(as_text(
-                            &crate::definitions::Part::new(name.into(), text.as_bytes()).readable().unwrap_or_default(),
+                            &crate::definitions::Part::new(name.into(), text.as_bytes())
+                                .masked()
+                                .readable()
+                                .unwrap_or_default(),
                             true,
                         ));
                     }

@@ -18,7 +18,7 @@ use crate::error::{Error, Result};
 use crate::fabric::onelake::{FileFacts, LakePath};
 use crate::reply::Reply;
 use crate::sync::lock;
-use crate::table::{Cell, Table};
+use crate::table::{Cell, Origin, Table};
 
 const FOOTER_GUESS: u64 = 256 << 10;
 /// Writers keep a dictionary, and a page, near 1 MiB each.
@@ -226,7 +226,8 @@ fn read(remote: &Remote, file: &SerializedFileReader<Remote>, limit: usize) -> R
         .any(is_nested_int96)
         .then(|| "Timestamps inside nested values show only milliseconds.".into());
     let names: Vec<_> = fields.iter().map(|field| field.name()).collect();
-    let table = Table { capped: (rows.len() as i64) < metadata.num_rows(), ..Table::of(&names, rows) };
+    let table =
+        Table { capped: (rows.len() as i64) < metadata.num_rows(), origin: Origin::File, ..Table::of(&names, rows) };
     Ok(Reply::default().with("rows_in_file", metadata.num_rows()).notes(rounded).table(table))
 }
 

@@ -77,6 +77,7 @@ fn split_columns(table: Table, room: usize) -> Vec<Table> {
         types: table.types[ends[0]..ends[1]].to_vec(),
         rows: table.rows.iter().map(|row| row[ends[0]..ends[1]].to_vec()).collect(),
         capped: table.capped,
+        origin: table.origin,
     };
     starts.windows(2).map(part).collect()
 }

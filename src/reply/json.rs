@@ -4,7 +4,7 @@ use std::fmt::Write;
 
 use serde_json::{Map, Value, json};
 
-use super::Reply;
+use super::{Reply, Shown};
 use crate::table::{Cell, Table, json_string};
 
 /// Some rows of a table, already written.
@@ -90,7 +90,7 @@ impl Reply {
 }
 
 /// The reply as one JSON object of any size, with its texts inside.
-pub fn whole(reply: &Reply) -> String {
+pub fn whole(reply: &Shown) -> String {
     let mut context = reply.context.clone();
     if !reply.texts.is_empty() {
         context.insert(

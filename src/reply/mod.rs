@@ -3,11 +3,13 @@
 mod fit;
 mod json;
 mod page;
+mod shown;
 pub mod terminal;
 
 pub use json::whole;
 pub use page::{Paged, Position};
 use serde_json::{Map, Value};
+pub use shown::Shown;
 
 use crate::table::{Cell, Table};
 

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::Reply;
 use super::fit::{SHORTEST_CUT, cut, fit};
 use super::json::{self, Envelope, Slice};
+use super::{Reply, Shown};
 use crate::table::{Cell, json_string};
 use crate::text::{grouped, shorten};
 
@@ -41,8 +41,8 @@ struct Filling<'a> {
 }
 
 impl Paged {
-    pub fn new(reply: Reply, budget: usize) -> Self {
-        let reply = fit(reply, budget);
+    pub fn new(shown: Shown, budget: usize) -> Self {
+        let reply = fit(shown.into_reply(), budget);
         Self { weight: reply.weight(), reply, budget }
     }
 
@@ -190,7 +190,7 @@ mod tests {
                     .collect();
                 reply = reply.table(Table::of(&names, rows));
             }
-            let paged = Paged::new(reply.text("code", random_text(rng, 40_000)), budget);
+            let paged = Paged::new(Shown::new(reply.text("code", random_text(rng, 40_000))), budget);
             let (mut cells, mut text, mut next) = (0, String::new(), Some(Position::default()));
             while let Some(start) = next {
                 let page = paged.page(start, "abcdefgh-12");

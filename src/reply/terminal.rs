@@ -5,7 +5,7 @@ use std::fmt::Write;
 use serde_json::Value;
 use unicode_width::UnicodeWidthStr;
 
-use super::Reply;
+use super::Shown;
 use crate::table::{Cell, Table};
 use crate::text::grouped;
 
@@ -13,7 +13,7 @@ use crate::text::grouped;
 const WIDEST_PADDING: usize = 60;
 const NUMERIC_TYPES: &[&str] = &["decimal", "money", "bigint", "long"];
 
-pub fn render(reply: &Reply) -> String {
+pub fn render(reply: &Shown) -> String {
     let width = reply.context.keys().map(|key| key.width()).max().unwrap_or(0);
     let below = format!("\n{:width$}  ", "");
     let context = reply.context.iter().map(|(key, value)| format!("{key:width$}  {}\n", lines(value).join(&below)));

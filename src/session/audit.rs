@@ -24,7 +24,7 @@ impl<'a> Entry<'a> {
         let Some(path) = &services.settings.audit_log else { return Ok(None) };
         let file = open(path)?;
         let masked = |(name, value): (&String, &Value)| {
-            (name.clone(), value.as_str().map_or(value.clone(), |text| mask(text).into()))
+            (name.clone(), value.as_str().map_or(value.clone(), |text| mask(text).into_owned().into()))
         };
         let line = json!({
             "time": chrono::Utc::now().to_rfc3339_opts(chrono::SecondsFormat::Millis, true),

@@ -10,12 +10,12 @@ pub use audit::open as open_audit_log;
 pub use continuation::{Answer, Continuations};
 
 use crate::error::{Error, Result};
-use crate::reply::Reply;
+use crate::reply::Shown;
 use crate::sql::route;
 use crate::tools::{Arguments, Services, Spec};
 
 /// `arguments` have passed the tool's signature.
-pub async fn run(services: &Services, tool: &Spec, arguments: Arguments) -> Result<Reply> {
+pub async fn run(services: &Services, tool: &Spec, arguments: Arguments) -> Result<Shown> {
     let (began, audit) = (Instant::now(), audit::Entry::begin(services, tool.name, &arguments)?);
     let call = services.names.despite_stale_ids(|| (tool.run)(services, arguments.clone()));
     let outcome = match route::watch(call).await {
@@ -32,6 +32,6 @@ pub async fn run(services: &Services, tool: &Spec, arguments: Arguments) -> Resu
     );
     outcome.map(|mut reply| {
         reply.context.shift_insert(0, "instance".into(), services.settings.instance.clone().into());
-        reply
+        Shown::new(reply)
     })
 }

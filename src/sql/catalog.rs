@@ -96,7 +96,7 @@ async fn read(sql: &Sql, address: &Address, tables: &str, modules: &str) -> Resu
             _ => "function",
         },
         // Over HTTPS, NULL can come as text.
-        sql: (!matches!(&*row[2].text(), "" | "NULL")).then(|| crate::mask::mask(&row[2].text()).into_owned()),
+        sql: (!matches!(&*row[2].text(), "" | "NULL")).then(|| row[2].text().into_owned()),
     };
     Ok((columns.rows.iter().map(column).collect(), modules.rows.iter().map(module).collect()))
 }

@@ -53,6 +53,12 @@ impl Cell {
         if finite { Self::Json(shortest) } else { Self::Text(shortest) }
     }
 
+    /// A nested value stays one as long as it is still JSON.
+    pub fn replace_text(&mut self, text: String) {
+        let is_json = matches!(self, Self::Json(_)) && serde_json::from_str::<serde::de::IgnoredAny>(&text).is_ok();
+        *self = if is_json { Self::Json(text) } else { Self::Text(text) };
+    }
+
     pub fn int(&self) -> Option<i64> {
         if let Self::Int(value) = self { Some(*value) } else { self.text().parse().ok() }
     }
@@ -120,6 +126,18 @@ macro_rules! row {
     ($($value:expr),* $(,)?) => { vec![$($crate::table::Cell::from($value)),*] };
 }
 
+/// Whose rows they are, which decides how their secrets are hidden.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub enum Origin {
+    /// What a tool says about items, definitions or runs.
+    #[default]
+    Tool,
+    /// The start of a file, whose columns' names can mark secrets.
+    File,
+    /// What the user's query asked for. It is never masked.
+    Query,
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Table {
     /// Tells it from the other tables of a reply.
@@ -129,6 +147,7 @@ pub struct Table {
     pub rows: Vec<Vec<Cell>>,
     /// Reading stopped here, and the source has more.
     pub capped: bool,
+    pub origin: Origin,
 }
 
 impl Table {
@@ -140,7 +159,7 @@ impl Table {
         table
     }
 
-    fn type_of(&self, index: usize) -> &'static str {
+    pub fn type_of(&self, index: usize) -> &'static str {
         let kinds = self.rows.iter().filter_map(|row| match &row[index] {
             Cell::Null => None,
             Cell::Bool(_) => Some("bool"),
@@ -155,6 +174,10 @@ impl Table {
             _ => "mixed",
         };
         kinds.reduce(widen).unwrap_or("text")
+    }
+
+    pub fn queried(self) -> Self {
+        Self { origin: Origin::Query, ..self }
     }
 
     pub fn titled(self, title: impl Into<String>) -> Self {

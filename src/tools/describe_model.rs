@@ -9,6 +9,7 @@ use crate::definitions::model::outline::{Detail, outline};
 use crate::definitions::model::{Model, Object, from_dax};
 use crate::error::{Error, Result};
 use crate::fabric::{WorkspaceKind, dax};
+use crate::mask::Secrets;
 use crate::matching::suggest;
 use crate::reply::Reply;
 use crate::row;
@@ -109,7 +110,8 @@ impl DescribeModel {
         let (loaded, index) = place.load_item(services, model, &["SemanticModel"], self.refresh == Some(true)).await?;
         let estate = loaded.estate.clone();
         let objects = source::off_thread(move || {
-            estate.items[index].model().map(|model| model.objects.clone()).unwrap_or_default()
+            let item = &estate.items[index];
+            masked(item.model().map(|model| model.objects.clone()).unwrap_or_default(), &item.secrets())
         })
         .await?;
         let item = &loaded.estate.items[index];
@@ -126,12 +128,20 @@ impl DescribeModel {
     }
 }
 
+fn masked(mut objects: Vec<Object>, secrets: &Secrets) -> Vec<Object> {
+    for object in &mut objects {
+        object.mask(secrets);
+    }
+    objects
+}
+
 /// `why` says what kept the definition away.
 async fn by_dax(services: &Services, reply: Reply, id: uuid::Uuid, why: &str) -> Result<(Reply, Vec<Object>)> {
     let why = format!("The definition cannot be read ({why})");
     match list_by_dax(services, id).await {
         Ok((model, lacking)) => {
-            Ok((reply.note(format!("{why}, so this comes from DAX queries. It lacks {lacking}.")), model.objects))
+            let reply = reply.note(format!("{why}, so this comes from DAX queries. It lacks {lacking}."));
+            Ok((reply, masked(model.objects, &Secrets::default())))
         }
         Err(error) => Err(Error { message: format!("{why}, and DAX failed too. {}", error.message), ..error }),
     }

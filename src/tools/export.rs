@@ -8,6 +8,7 @@ use crate::error::{Error, Result};
 use crate::export::{Destination, Export, Format};
 use crate::fabric::{dax, sql_kinds};
 use crate::kql;
+use crate::mask::Masking;
 use crate::reply::Reply;
 use crate::sql::{CutWatch, Purpose, guard};
 use crate::table::{Sink, Table};
@@ -62,7 +63,7 @@ impl Tool for ExportRows {
             .with("rows_exported", done.rows);
         Ok(Reply {
             owns_output: done.path.is_none(),
-            ..reply.notes(cautions).notes(done.notes).table(done.first.titled("first rows"))
+            ..reply.notes(cautions).notes(done.notes).table(done.first.titled("first rows").queried())
         })
     }
 }
@@ -97,7 +98,15 @@ impl ExportRows {
     async fn fill(&self, services: &Services, located: &Located, export: &mut Export) -> Result<Vec<String>> {
         match &*located.item.kind {
             "KQLDatabase" => {
-                services.kusto(&located.item)?.query(&kql::check(&self.query)?, None, export).await.map(|()| Vec::new())
+                let query = kql::check(&self.query)?;
+                let kusto = services.kusto(&located.item)?;
+                if query.is_command() {
+                    // What a command shows is a definition, in a file as in a reply.
+                    kusto.query(&query, None, &mut Masking(export)).await?;
+                } else {
+                    kusto.query(&query, None, export).await?;
+                }
+                Ok(Vec::new())
             }
             "SemanticModel" | "Report" => {
                 let result = dax::query(&services.http, services.model_id(located).await?, &self.query).await?;

@@ -63,6 +63,7 @@ impl Tool for GetItemDefinition {
 
 fn show(reply: Reply, parts: &[Part], wanted: Option<&str>, budget: usize) -> Result<Reply> {
     let chosen = wanted.map_or(Ok(parts.iter().collect()), |wanted| pick(parts, wanted))?;
+    let chosen: Vec<_> = chosen.into_iter().map(Part::masked).collect();
     let rows = chosen.iter().map(|part| row![&part.path, part.size, part.withheld()]);
     let default_lakehouse = parts.iter().find_map(|part| part.notebook()?.default_lakehouse());
     let reply = reply

@@ -5,6 +5,7 @@ use serde::Deserialize;
 
 use super::services::Front;
 use super::{Services, Tool};
+use crate::mask::mask;
 use crate::matching::fold;
 use crate::reply::Reply;
 
@@ -17,8 +18,9 @@ pub struct Listing {
 }
 
 impl Listing {
+    /// By the name as it is shown, so that the filter cannot be used to guess a secret.
     pub fn keeps(&self, name: &str) -> bool {
-        self.name.as_ref().is_none_or(|wanted| fold(name).contains(&fold(wanted)))
+        self.name.as_ref().is_none_or(|wanted| fold(&mask(name)).contains(&fold(wanted)))
     }
 
     /// A note for rows that have no name to filter by.

@@ -137,8 +137,8 @@ fn with_profile(reply: Reply, profile: Profile) -> Reply {
         .with("table_rows", profile.rows)
         .with("newest_date", newest)
         .notes(denied)
-        .table(profile.columns)
-        .table(profile.sample)
+        .table(profile.columns.queried())
+        .table(profile.sample.queried())
 }
 
 fn with_delta(reply: Reply, snapshot: &Snapshot) -> Reply {

@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::reply::Reply;
 use crate::sql::guard::{self, ReadOnlySql};
 use crate::sql::{Address, CutWatch, Purpose};
-use crate::table::Collector;
+use crate::table::{Collector, Table};
 
 /// Runs read-only T-SQL on an item. Several SELECTs give several results. Reach other items of the workspace as
 /// `item.schema.table`. Names are case-sensitive (INFORMATION_SCHEMA, sys), and an error offers near ones, so try a query
@@ -57,5 +57,5 @@ pub async fn answer(
         .notes(notes)
         .notes(watch.note())
         .notes(collector.tables.is_empty().then(|| "The batch ran and returned no result.".into()));
-    Ok(Reply { tables: collector.tables, ..reply })
+    Ok(Reply { tables: collector.tables.into_iter().map(Table::queried).collect(), ..reply })
 }

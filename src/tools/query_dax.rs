@@ -37,6 +37,6 @@ impl Tool for QueryDax {
         Ok(reply
             .notes(cut_short)
             .notes(table.rows.is_empty().then(|| "No rows, so the service names no columns.".into()))
-            .table(table))
+            .table(table.queried()))
     }
 }

@@ -31,6 +31,11 @@ impl Tool for QueryKql {
         let located = services.locate_typed(&self.workspace, &self.database, &["KQLDatabase"]).await?;
         let mut collector = Collector::new(cap);
         services.kusto(&located.item)?.query(&query, Some(cap), &mut collector).await?;
-        Ok(Reply { tables: collector.tables, ..located.reply() })
+        let mut reply = located.reply();
+        for table in collector.tables {
+            // Commands show functions, queries and policies, which can hold secrets.
+            reply = reply.table(if query.is_command() { table } else { table.queried() });
+        }
+        Ok(reply)
     }
 }

@@ -5,6 +5,7 @@ use super::{Services, Tool};
 use crate::definitions::search;
 use crate::error::{Error, Result};
 use crate::fabric::{Item, catalog};
+use crate::mask::mask;
 use crate::matching::fold;
 use crate::reply::Reply;
 use crate::row;
@@ -64,7 +65,8 @@ enum Scope {
 
 impl Search {
     fn matches(&self, name: &str) -> bool {
-        fold(name).contains(&fold(&self.text))
+        let wanted = fold(&self.text);
+        fold(&mask(name)).contains(&wanted)
     }
 
     fn names<'a>(&self, items: impl Iterator<Item = (&'a str, &'a Item)>) -> Table {

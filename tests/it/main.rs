@@ -23,6 +23,7 @@ mod identity;
 mod limits;
 mod lineage;
 mod listings;
+mod mask;
 mod models;
 mod profile;
 mod protocol;

@@ -19,6 +19,7 @@ pub use small_items::external_target;
 
 use super::json::Document;
 use super::{Definition, Estate, Part};
+use crate::mask::Secrets;
 
 /// Items of these types use data in ways that are not traced.
 pub const UNTRACED: &[&str] = &[
@@ -162,7 +163,19 @@ pub fn extract(estate: &Estate) -> (Vec<Link>, Vec<String>) {
     if estate.id.is_none() {
         infer_endpoints(&mut links);
     }
+    mask_targets(estate, &mut links);
     (links, faults.concat())
+}
+
+/// The graph is searched and filtered by name, so its names are masked first. Only these items have constants.
+fn mask_targets(estate: &Estate, links: &mut [Link]) {
+    let has_constants = |item: &&Definition| matches!(&*item.kind, "Notebook" | "SemanticModel" | "Dataflow");
+    let items: Vec<_> = estate.items.iter().filter(has_constants).collect();
+    let secrets = Secrets::joined(&crate::sync::in_parallel(&items, |item| item.secrets()));
+    // A model's own fields are most of the links, and their names are never built.
+    for link in links.iter_mut().filter(|link| link.to.kind != "SemanticModel") {
+        link.to.mask(&secrets);
+    }
 }
 
 /// An export lacks the id of a lakehouse's SQL endpoint, by which Direct Lake names it. If exactly one

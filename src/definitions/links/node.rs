@@ -2,6 +2,8 @@
 
 use uuid::Uuid;
 
+use crate::mask::{Secrets, mask};
+
 const HOLE_START: char = '\u{e000}';
 const HOLE_END: char = '\u{e001}';
 /// The kind of a node that is not in Fabric.
@@ -9,7 +11,8 @@ pub const OUTSIDE: &str = "External";
 
 /// Stands in a text for a piece that is known only at run time.
 pub fn hole(expression: &str) -> String {
-    let plain: String = expression
+    // It is cut below, and a secret that was cut would no longer be found.
+    let plain: String = mask(expression)
         .split_whitespace()
         .collect::<Vec<_>>()
         .join(" ")
@@ -35,6 +38,17 @@ pub fn fill_holes(text: &str, mut fill: impl FnMut(&str) -> String) -> String {
         let (inside, rest) = piece.split_once(HOLE_END).unwrap_or((piece, ""));
         filled + &fill(&format!("{HOLE_START}{inside}{HOLE_END}")) + rest
     })
+}
+
+/// Holes are masked when they are made.
+fn masked(text: &str, secrets: &Secrets) -> String {
+    let mut pieces = text.split(HOLE_START);
+    let mut masked = secrets.mask(pieces.next().unwrap_or_default()).into_owned();
+    for piece in pieces {
+        let (inside, rest) = piece.split_once(HOLE_END).unwrap_or((piece, ""));
+        masked.push_str(&format!("{HOLE_START}{inside}{HOLE_END}{}", &*secrets.mask(rest)));
+    }
+    masked
 }
 
 fn shown(text: &str) -> String {
@@ -80,8 +94,8 @@ pub struct Node {
 
 impl Node {
     pub fn outside(name: &str) -> Self {
-        // A URL's query can hold a signature.
-        let name = name.split('?').next().unwrap_or_default().to_owned();
+        // A URL's query is no part of what it names. A password before it can hold a `?` too.
+        let name = masked(name, &Secrets::default()).split('?').next().unwrap_or_default().to_owned();
         Self {
             kind: OUTSIDE.into(),
             certainty: if has_hole(&name) { Certainty::Dynamic } else { Certainty::Literal },
@@ -118,6 +132,14 @@ impl Node {
             ["Tables", name] => self.table(None, name),
             ["Tables", schema, name, ..] => self.table(Some(schema), name),
             _ => self.step("path", &segments.join("/")),
+        }
+    }
+
+    /// A name can be built from constants, and one of them can be a secret.
+    pub fn mask(&mut self, secrets: &Secrets) {
+        self.name = masked(&self.name, secrets);
+        for (_, name) in &mut self.steps {
+            *name = masked(name, secrets);
         }
     }
 

@@ -26,7 +26,7 @@ pub fn external_target(target: &serde_json::Value) -> String {
         .iter()
         .filter_map(|key| place[key].as_str());
     let pieces: Vec<_> = pieces.map(|piece| piece.trim_matches('/')).collect();
-    crate::mask::mask(&format!("{} {}", target["type"].as_str().unwrap_or(kind), pieces.join("/"))).trim().to_owned()
+    format!("{} {}", target["type"].as_str().unwrap_or(kind), pieces.join("/")).trim().to_owned()
 }
 
 pub fn collect(links: &mut Collector, part: &Part) {

@@ -43,8 +43,7 @@ impl Model {
             let properties = SHOWN.iter().filter_map(|&(property, usual)| {
                 Some((property, get(property).filter(|value| !value.eq_ignore_ascii_case(usual))?))
             });
-            let expression =
-                get("Expression").map(|text| Code { text: crate::mask::mask(&text).into_owned(), ..Code::default() });
+            let expression = get("Expression").map(|text| Code { text, ..Code::default() });
             if kind == "column" && !self.of_kind("table").any(|known| known.name == table) {
                 self.objects.push(Object {
                     kind: "table",

@@ -12,6 +12,7 @@ use tree::Tree;
 
 use super::json::Document;
 use super::part::Part;
+use crate::mask::Secrets;
 
 /// The properties that carry meaning, each with the value that it has when it is not stated.
 const PROPERTIES: &[(&str, &str)] = &[
@@ -81,6 +82,20 @@ impl Object {
             |name: &str| matches!(name, "isActive" | "crossFilteringBehavior") || name.ends_with("Cardinality");
         for (name, usual) in PROPERTIES.iter().filter(|(name, _)| self.kind == "relationship" && shapes_a_join(name)) {
             self.properties.entry(name).or_insert_with(|| (*usual).into());
+        }
+    }
+
+    /// Before it is laid out, filtered or shown. An M parameter's name is what marks its value as a secret.
+    pub fn mask(&mut self, secrets: &Secrets) {
+        if let Some(code) = &mut self.expression {
+            let name = if self.kind == "expression" { &*self.name } else { "" };
+            code.text = secrets.mask_value_of(name, &code.text).into_owned();
+        }
+        let further = self.further_dax.iter_mut().map(|(_, code)| &mut code.text);
+        for text in further.chain(self.properties.values_mut()).chain([&mut self.name]) {
+            if let Some(masked) = secrets.mask(text).changed() {
+                *text = masked;
+            }
         }
     }
 
