@@ -86,7 +86,7 @@ impl Entry {
     fn program_is_ours(&self) -> bool {
         let named = Path::new(&self.command);
         let on_path = || find_program(&named.with_extension(std::env::consts::EXE_EXTENSION).to_string_lossy(), []);
-        let path = if named.is_absolute() { Some(named.to_owned()) } else { on_path() };
+        let path = if named.has_root() { Some(named.to_owned()) } else { on_path() };
         let Some(path) = path else { return false };
         super::install::stable_path().is_ok_and(|stable| stable == path)
             || std::fs::read(path).is_ok_and(|bytes| memchr::memmem::find(&bytes, SUBSCRIPTION.as_bytes()).is_some())

@@ -131,7 +131,8 @@ fn under_copilot_azs_own_prompt_is_the_only_one_and_is_waited_for() {
     let waiting = client.query("Gold", "SELECT 1");
     has(&waiting.text(), &["running", "window that the Azure CLI opened"]);
     sim.switches().az_prompt_answer = Some(true);
-    assert_eq!(client.more(&waiting.json()).rows(), json!([[1]]));
+    // The other audiences' az runs follow one by one, which can outlast a reply.
+    assert_eq!(client.pages(waiting).last().unwrap().rows(), json!([[1]]));
     let log = sim.log();
     assert_eq!((log.az_prompts, log.browser.len()), (1, 0));
 }
