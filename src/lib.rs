@@ -10,6 +10,7 @@ mod doctor;
 pub mod error;
 mod export;
 mod fabric;
+pub mod heap;
 mod https;
 pub mod kql;
 pub mod mask;

@@ -1,5 +1,8 @@
 use std::process::ExitCode;
 
+#[global_allocator]
+static HEAP: fabric_mcp::heap::Heap = fabric_mcp::heap::Heap;
+
 fn main() -> ExitCode {
     match fabric_mcp::cli::run() {
         Ok(code) => code,

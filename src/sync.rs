@@ -15,6 +15,10 @@ use crate::progress;
 /// For every thread that parses. Windows gives the main one 1 MiB, which is little for recursive parsers.
 pub const STACK: usize = 64 << 20;
 
+/// A server that a desktop client started has no console, so Windows would open one for each child.
+#[cfg(windows)]
+pub const NO_WINDOW: u32 = 0x0800_0000;
+
 /// A panic in one call must not take the others down, so poisoning is ignored.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

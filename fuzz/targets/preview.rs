@@ -1,12 +1,12 @@
 #![no_main]
 
 use fabric_mcp::preview::{read_delimited, read_json};
-use fabric_mcp::reply::{Paged, Position, Shown, terminal};
+use fabric_mcp::reply::{Paged, Position, Reply, Shown, terminal};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let replies =
         [true, false].into_iter().flat_map(|whole| [read_delimited(text, whole, 5), read_json(text, whole, 5)]);
-    for reply in replies.flatten().map(Shown::new) {
+    for reply in replies.flatten().map(|preview| Shown::new(preview.add_to(Reply::default()))) {
         terminal::render(&reply);
         let page = Paged::new(reply, 24_000).page(Position::default(), "next");
         assert!(page.blocks.iter().map(String::len).sum::<usize>() <= 24_000);

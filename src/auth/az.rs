@@ -214,7 +214,7 @@ fn contained(_: &OsStr, args: &[&OsStr]) -> CommandWrap {
     for arg in args {
         command.raw_arg(arg);
     }
-    let no_window = process_wrap::tokio::CreationFlags(0x0800_0000);
+    let no_window = process_wrap::tokio::CreationFlags(crate::sync::NO_WINDOW);
     let mut wrapped = CommandWrap::from(command);
     wrapped.wrap(no_window).wrap(process_wrap::tokio::JobObject);
     wrapped

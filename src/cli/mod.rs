@@ -18,11 +18,14 @@ use crate::error::{Error, Result};
 use crate::setup::Setup;
 use crate::sync::STACK;
 use crate::tools::{self, Front, Services};
-use crate::{mcp, session};
+use crate::{mcp, preview, session};
 
 pub fn run() -> Result<ExitCode> {
     let fail = |error: std::io::Error| Error::new(format!("The program cannot start: {error}"));
     let worker = std::thread::Builder::new().stack_size(STACK).spawn(move || {
+        if std::env::args_os().nth(1).is_some_and(|first| first == preview::worker::ARGUMENT) {
+            return preview::worker::serve().map(|()| ExitCode::SUCCESS);
+        }
         // A client passes no arguments, and the grammar would stay in the server's memory for nothing.
         let matches =
             if std::env::args_os().len() > 1 { command::build().get_matches() } else { ArgMatches::default() };

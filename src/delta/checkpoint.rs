@@ -40,7 +40,7 @@ fn from_parquet(bytes: Bytes) -> Result<Vec<Action>, Box<dyn std::error::Error +
     let projection = narrow("", &file.metadata().file_metadata().schema_descr().root_schema_ptr());
     let action = |row: parquet::record::Row| {
         serde_json::from_value(Value::Object(
-            row.get_column_iter().map(|(name, value)| (name.clone(), json(value))).collect(),
+            row.get_column_iter().map(|(name, value)| (name.clone(), json(value, None))).collect(),
         ))
     };
     file.get_row_iter(projection.map(|kind| (*kind).clone()))?.map(|row| Ok(action(row?)?)).collect()

@@ -1,80 +1,113 @@
 //! CSV and its kin. Values stay text, so `1,5` and `01/02` are never guessed at.
 
-use std::collections::HashMap;
-
-use super::grid::{self, SPARE_ROWS};
+use super::Preview;
+use super::dialect::{Dialect, Flaw, Quoting, best_fit};
+use super::grid::{Grid, SPARE_ROWS};
+use super::room::{MOST_COLUMNS, text_cell};
 use crate::error::{Error, Result};
-use crate::reply::Reply;
 use crate::table::Cell;
 
-const DELIMITERS: [u8; 4] = *b",;\t|";
-const ROWS_JUDGED: usize = 60;
-
-fn records(text: &str, delimiter: u8) -> impl Iterator<Item = csv::StringRecord> {
-    let reader =
-        csv::ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes());
-    reader.into_records().map_while(Result::ok)
-}
-
-struct Fit {
-    delimiter: u8,
-    /// Rows that split into the commonest number of fields, and all that were judged.
-    even: usize,
-    judged: usize,
-    fields: usize,
-}
-
-/// A mark that splits the values but not the line above them is a decimal comma, or prose.
-fn fit(text: &str, delimiter: u8) -> Option<Fit> {
-    let rows: Vec<_> = records(text, delimiter).take(ROWS_JUDGED).collect();
-    let mut counts = HashMap::<usize, usize>::new();
-    rows.iter().filter(|row| row.len() > 1).for_each(|row| *counts.entry(row.len()).or_default() += 1);
-    let (fields, even) = counts.into_iter().max_by_key(|&(fields, rows)| (rows, fields))?;
-    let first = rows.iter().position(|row| row.len() > 1)?;
-    let only_values = first > 0 && rows[first].iter().any(|field| grid::looks_like_a_value(&field.into()));
-    let unsplit_later = rows[first..].iter().filter(|row| row.len() == 1).count() > even.min(rows.len() / 2);
-    (!only_values && !unsplit_later).then_some(Fit { delimiter, even, judged: rows.len(), fields })
-}
-
-fn best_fit(text: &str) -> Option<Fit> {
-    // Of two that fit alike, the comma is the one more often found inside values.
-    DELIMITERS
-        .iter()
-        .filter_map(|&delimiter| fit(text, delimiter))
-        .max_by_key(|fit| (fit.even, fit.delimiter != b',', fit.fields))
-}
-
 pub fn is_table(text: &str) -> bool {
-    best_fit(text).is_some_and(|fit| fit.even > 2 && fit.even + 2 >= fit.judged)
+    best_fit(text, false).is_some_and(|fit| fit.even > 2 && fit.even + 2 >= fit.judged)
 }
 
 /// `whole` says that `text` is all of the file.
-pub fn read(text: &str, whole: bool, limit: usize) -> Result<Reply> {
-    let stated = text
-        .trim_start_matches('"')
-        .strip_prefix("sep=")
-        .and_then(|rest| Some((rest.bytes().next()?, rest.split_once('\n')?.1)));
-    let (delimiter, text) = stated
-        .map_or_else(|| (best_fit(text).map(|fit| fit.delimiter), text), |(delimiter, rest)| (Some(delimiter), rest));
-    let mut rows: Vec<_> = records(text, delimiter.unwrap_or(0))
-        .filter(|row| row.iter().any(|field| !field.trim().is_empty()))
-        .take(limit + SPARE_ROWS + 1)
-        .collect();
-    let more = !whole || rows.len() > limit + SPARE_ROWS;
-    if more {
-        rows.pop();
+pub fn read(file: &str, whole: bool, limit: usize) -> Result<Preview> {
+    let (delimiter, text) = match stated_delimiter(file) {
+        Some((delimiter, rest)) => (Some(delimiter), rest),
+        None => (best_fit(file, whole).map(|fit| fit.delimiter), file),
+    };
+    let dialect = Dialect::new(text, whole, delimiter);
+    let start_of = |record: &csv::StringRecord| record.position().map_or(0, |position| position.byte() as usize);
+    let mut grid = Grid::default();
+    let mut read_to = 0;
+    let mut records = dialect.records(text).peekable();
+    while let Some(record) = records.next() {
+        let end = records.peek().map_or(text.len(), start_of);
+        let raw = &text[start_of(&record)..end];
+        let is_cut = !whole && end == text.len() && !is_ended(raw, dialect);
+        if is_cut || grid.is_full(limit + SPARE_ROWS) {
+            grid.has_more = true;
+            break;
+        }
+        grid.skip_empty_rows(blank_lines(text, start_of(&record)));
+        // An export writes a row of one empty cell as `""`.
+        if record.iter().all(|field| field.trim().is_empty()) && !raw.contains('"') {
+            grid.skip_empty_rows(1);
+        } else {
+            let cell = |field: &str| if field.is_empty() { Cell::Null } else { text_cell(field) };
+            grid.push(record.iter().take(MOST_COLUMNS).map(cell).collect(), record.len());
+        }
+        read_to = end;
     }
-    // A quote that opens by mistake swallows the rows after it, and the parser does not mind.
-    let start = |row: &csv::StringRecord| row.position().map_or(text.len(), |position| position.byte() as usize);
-    let ends = rows.iter().skip(1).map(start).chain((!more).then_some(text.len()));
-    for (row, end) in rows.iter().zip(ends).filter(|(row, _)| row.iter().any(|field| field.contains('\n'))) {
-        if text.get(start(row)..end).is_some_and(|raw| raw.matches('"').count() % 2 == 1) {
-            let line = row.position().map_or(0, csv::Position::line);
-            return Err(Error::new(format!("A quote in the row that begins on line {line} is never closed."))
-                .hint("A quote inside a value must be doubled."));
+    grid.has_more |= !whole;
+
+    let line_of = |at: usize| file[..file.len() - text.len() + at].matches('\n').count() + 1;
+    let mut preview = grid.into_preview(limit);
+    match dialect.worst_flaw(&text[..read_to], true) {
+        Some(Flaw::NeverClosed { at }) => {
+            return Err(Error::new(format!("A quote that opens on line {} is never closed.", line_of(at)))
+                .hint("A quote inside a value must be doubled, or follow a backslash."));
+        }
+        Some(Flaw::TextAfterQuote { at }) => preview.leave_out(format!(
+            "The quoted value on line {} goes on after its closing quote, so quotes may be missing from it, or later \
+             rows may be inside it.",
+            line_of(at)
+        )),
+        _ => {}
+    }
+    preview = preview.with("delimiter", delimiter.map_or("none".into(), |delimiter| char::from(delimiter).to_string()));
+    Ok(match dialect.quoting {
+        Quoting::Doubled => preview,
+        Quoting::Backslash => preview.with("quote_escape", "\\"),
+        Quoting::None => preview.with("quoting", "none"),
+    })
+}
+
+/// Excel's first line, `sep=;`, and the text after it.
+fn stated_delimiter(text: &str) -> Option<(u8, &str)> {
+    let rest = text.trim_start_matches('"').strip_prefix("sep=")?;
+    Some((rest.bytes().next().filter(u8::is_ascii)?, rest.split_once('\n')?.1))
+}
+
+fn is_ended(row: &str, dialect: Dialect) -> bool {
+    row.ends_with('\n') && !matches!(dialect.worst_flaw(row, true), Some(Flaw::NeverClosed { .. }))
+}
+
+/// Those that the parser passes over on its way from `at` to a row.
+fn blank_lines(text: &str, at: usize) -> usize {
+    let breaks = text[at..].bytes().take_while(|byte| matches!(byte, b'\r' | b'\n')).filter(|byte| *byte == b'\n');
+    // It stops between the two characters that end the row before.
+    let is_inside_a_break = text[..at].ends_with('\r') && text[at..].starts_with('\n');
+    breaks.count() - usize::from(is_inside_a_break)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_table_survives_any_ordinary_way_of_saving_it() {
+        let mut rng = fastrand::Rng::with_seed(5);
+        for _ in 0..2000 {
+            let delimiter = rng.choice([b',', b';', b'\t', b'|']).unwrap();
+            let width = rng.usize(2..6);
+            let header: Vec<_> = (0..width).map(|index| format!("name {index}")).collect();
+            let values = ["1,5", "a;b", "x", "2026-01-02", "say \"hi\"", "3\" nail", "two\nlines", "007", "é"];
+            let rows: Vec<Vec<String>> = (0..rng.usize(1..9))
+                .map(|_| (0..width).map(|_| rng.choice(values).unwrap().to_owned()).collect())
+                .collect();
+            let preamble = rng.choice(["", "Sales report\n\n", "\n"]).unwrap();
+            let mut writer = csv::WriterBuilder::new()
+                .delimiter(delimiter)
+                .double_quote(rng.bool())
+                .from_writer(preamble.as_bytes().to_vec());
+            [&header].into_iter().chain(&rows).for_each(|row| writer.write_record(row).unwrap());
+            let text = String::from_utf8(writer.into_inner().unwrap()).unwrap();
+            let table = read(&text, true, 50).unwrap().table.unwrap();
+            assert_eq!(table.columns, header, "{text}");
+            let texts = |row: &Vec<Cell>| row.iter().map(|cell| cell.text().into_owned()).collect::<Vec<_>>();
+            assert_eq!(table.rows.iter().map(texts).collect::<Vec<_>>(), rows, "{text}");
         }
     }
-    let cell = |field: &str| if field.is_empty() { Cell::Null } else { field.into() };
-    let reply = grid::table(rows.iter().map(|row| row.iter().map(cell).collect()).collect(), more, limit);
-    Ok(reply.with("delimiter", delimiter.map_or("none".into(), |delimiter| char::from(delimiter).to_string())))
 }

@@ -1,87 +1,173 @@
 //! Finds the table in rows as people lay them out, and says whatever it had to decide.
 
+use super::Preview;
+use super::room::Room;
 use crate::mask::mask;
-use crate::reply::Reply;
-use crate::table::{Cell, Origin, Table};
-use crate::text::shorten;
+use crate::table::{Cell, Table};
+use crate::text::{grouped, shorten};
 
 /// Read beyond the rows asked for, to allow for titles and to judge the layout.
 pub const SPARE_ROWS: usize = 40;
+
+#[derive(Default)]
+pub struct Grid {
+    pub rows: Vec<Vec<Cell>>,
+    /// For each row, the empty ones that were skipped after it.
+    empty_after: Vec<usize>,
+    room: Room,
+    /// The file goes on after `rows`.
+    pub has_more: bool,
+}
+
+impl Grid {
+    /// `columns` is how many the file has for this row.
+    pub fn push(&mut self, row: Vec<Cell>, columns: usize) {
+        self.room.add(&row, columns);
+        self.rows.push(row);
+        self.empty_after.push(0);
+    }
+
+    pub fn skip_empty_rows(&mut self, count: usize) {
+        if let Some(skipped) = self.empty_after.last_mut() {
+            *skipped += count;
+        }
+    }
+
+    pub fn is_full(&self, most_rows: usize) -> bool {
+        self.rows.len() >= most_rows || self.room.is_full()
+    }
+
+    pub fn into_preview(self, limit: usize) -> Preview {
+        let Self { mut rows, empty_after, room, has_more } = self;
+        let mut notes = Vec::new();
+        let titles: Vec<_> = rows.drain(..count_titles(&rows)).collect();
+        if !titles.is_empty() {
+            let lines: Vec<_> = titles.iter().map(|row| line(row)).collect();
+            notes.push(format!("Skipped above the table: {}.", shorten(&mask(&lines.join(" / ")), 400)));
+        }
+        let has_header = begins_with_header(&rows);
+        let mut header = if has_header { rows.remove(0) } else { Vec::new() };
+        if !has_header && !rows.is_empty() {
+            notes.push("The first row holds numbers or dates, so it is shown as data, not as names.".into());
+        }
+        if let Some(above) = titles.last().filter(|above| filled(above) > 1) {
+            for (name, group) in header.iter_mut().zip(above).filter(|(name, _)| **name == Cell::Null) {
+                name.clone_from(group);
+            }
+        }
+
+        let capped = has_more || rows.len() > limit;
+        rows.truncate(limit);
+        let gaps = usize::from(has_header) + rows.len() - usize::from(capped && !rows.is_empty());
+        let empty_rows: usize = empty_after.iter().skip(titles.len()).take(gaps).sum();
+        if empty_rows > 0 {
+            notes.push(format!("Empty rows are skipped: {}.", grouped(empty_rows)));
+        }
+        let is_ragged = |row: &Vec<Cell>| used(row) > header.len() || row.len() < used(&header);
+        if let Some(at) = rows.iter().position(|row| has_header && is_ragged(row)) {
+            notes.push(format!(
+                "Row {} has {} fields and the header {}, so its values may be under the wrong names.",
+                at + 1,
+                rows[at].len(),
+                used(&header)
+            ));
+        }
+
+        let width = rows.iter().chain([&header]).map(|row| used(row)).max().unwrap_or(0);
+        let names: Vec<_> = (0..width).map(|index| column_name(&header, index)).collect();
+        for row in &mut rows {
+            row.resize(width, Cell::Null);
+        }
+        let table = Table { capped, ..Table::of(&names.iter().map(String::as_str).collect::<Vec<_>>(), rows) };
+        let mut preview = Preview { notes, ..Preview::of(table) };
+        room.name_what_is_left_out(&mut preview);
+        preview
+    }
+}
 
 fn filled(row: &[Cell]) -> usize {
     row.iter().filter(|cell| !cell.text().trim().is_empty()).count()
 }
 
-pub fn looks_like_a_value(cell: &Cell) -> bool {
-    let text = cell.text();
+/// Up to the last cell that holds anything.
+fn used(row: &[Cell]) -> usize {
+    row.iter().rposition(|cell| !cell.text().is_empty()).map_or(0, |last| last + 1)
+}
+
+/// A title's cells can be a setting's name and its value.
+fn line(row: &[Cell]) -> String {
+    let texts: Vec<_> = row.iter().map(Cell::text).filter(|text| !text.is_empty()).collect();
+    if let [name, value] = &texts[..] {
+        return format!("{}: {value}", name.trim_end_matches(':'));
+    }
+    texts.join(" ")
+}
+
+fn column_name(header: &[Cell], index: usize) -> String {
+    let name = header.get(index).map(|cell| cell.text().trim().to_owned()).unwrap_or_default();
+    if name.is_empty() { format!("column{}", index + 1) } else { name }
+}
+
+/// A number, date or time. A range such as `18-29` is a name.
+pub fn looks_like_a_value(text: &str) -> bool {
+    let text = text.trim();
+    let is_short_number = |end: &str| (1..=3).contains(&end.len()) && end.bytes().all(|byte| byte.is_ascii_digit());
+    let is_range = text.split_once('-').is_some_and(|(low, high)| is_short_number(low) && is_short_number(high));
     text.contains(|c: char| c.is_ascii_digit())
-        && text.trim().chars().all(|c| c.is_ascii_digit() || "+-.,:/ TZ".contains(c))
+        && text.chars().all(|c| c.is_ascii_digit() || "+-.,:/ TZ".contains(c))
         && !text.starts_with(['T', 'Z'])
+        && !is_range
+}
+
+fn has_value(row: &[Cell]) -> bool {
+    row.iter().any(|cell| looks_like_a_value(&cell.text()))
+}
+
+fn is_year(text: &str) -> bool {
+    text.parse().is_ok_and(|year: u32| (1900..2200).contains(&year))
+}
+
+/// A month or a day, with its year at either end.
+fn is_date(text: &str) -> bool {
+    let parts: Vec<_> = text.trim().split(['-', '/', '.']).collect();
+    let is_month = parts.len() == 2 && !text.contains('.');
+    (is_month || parts.len() == 3) && looks_like_a_value(text) && (is_year(parts[0]) || is_year(parts[parts.len() - 1]))
+}
+
+fn count_titles(rows: &[Vec<Cell>]) -> usize {
+    let fullest = rows.iter().map(|row| filled(row)).max().unwrap_or(0);
+    let widest = rows.iter().map(Vec::len).max().unwrap_or(0);
+    // A header can lack its first name, as with an index column. A title lacks nearly all.
+    let is_title = |row: &&Vec<Cell>| {
+        let own = filled(row);
+        let lacks_only_first = own + 1 == fullest && filled(&row[..1]) == 0 && row.len() == widest;
+        !lacks_only_first && own * 2 <= fullest && (own == 1 || own * 2 < fullest || row.len() < widest)
+    };
+    let titles = rows.iter().take_while(is_title).count();
+    titles + usize::from(groups_columns(&rows[titles..]))
 }
 
 /// Whether the first row has names over groups of columns, and the second the columns' own names.
 fn groups_columns(rows: &[Vec<Cell>]) -> bool {
     let [groups, names, first, ..] = rows else { return false };
-    let has_value = |row: &[Cell]| row.iter().any(looks_like_a_value);
     filled(names) == names.len() && filled(&groups[1..]) + 1 < names.len() && !has_value(names) && has_value(first)
 }
 
-/// `more` says that the file goes on after `rows`.
-pub fn table(mut rows: Vec<Vec<Cell>>, more: bool, limit: usize) -> Reply {
-    rows.retain(|row| filled(row) > 0);
-    let fullest = rows.iter().map(|row| filled(row)).max().unwrap_or(0);
-    let widest = rows.iter().map(Vec::len).max().unwrap_or(0);
-    // A header can lack its first name, as with an index column. A title lacks nearly all.
-    let is_title = |row: &&Vec<Cell>| {
-        let lacks_only_first = filled(row) + 1 == fullest && filled(&row[..1]) == 0 && row.len() == widest;
-        !lacks_only_first
-            && (filled(row) * 2 <= fullest && (filled(row) == 1 || filled(row) * 2 < fullest || row.len() < widest))
-    };
-    let mut titles = rows.iter().take_while(is_title).count();
-    titles += usize::from(groups_columns(&rows[titles..]));
-    let line =
-        |row: Vec<Cell>| row.iter().map(Cell::text).filter(|text| !text.is_empty()).collect::<Vec<_>>().join(" ");
-    let skipped: Vec<_> = rows.drain(..titles).map(line).collect();
-    let mut reply = Reply::default().notes(
-        (titles > 0).then(|| format!("Skipped above the table: {}.", shorten(&mask(&skipped.join(" / ")), 400))),
-    );
-
-    let has_header = rows.first().is_some_and(|first| {
-        let values = first.iter().filter(|cell| looks_like_a_value(cell));
-        let is_year = |cell: &Cell| cell.int().is_some_and(|year| (1900..2200).contains(&year));
-        values.clone().all(is_year) && (values.count() != 1 || !looks_like_a_value(&first[0]))
-    });
-    let header = if has_header { rows.remove(0) } else { Vec::new() };
-    reply = reply.notes(
-        (!has_header && !rows.is_empty())
-            .then(|| "The first row holds numbers or dates, so it is shown as data, not as names.".into()),
-    );
-    let (capped, used) = (more || rows.len() > limit, |row: &Vec<Cell>| {
-        row.iter().rposition(|cell| !cell.text().is_empty()).map_or(0, |last| last + 1)
-    });
-    rows.truncate(limit);
-    let width = rows.iter().chain([&header]).map(used).max().unwrap_or(0);
-    let ragged = rows.iter().position(|row| has_header && (used(row) > header.len() || row.len() < used(&header)));
-    reply = reply.notes(ragged.map(|at| {
-        format!(
-            "Row {} has {} fields and the header {}, so its values may be under the wrong names.",
-            at + 1,
-            rows[at].len(),
-            used(&header)
-        )
-    }));
-    let name = |index: usize| {
-        header
-            .get(index)
-            .map(|cell| cell.text().trim().to_owned())
-            .filter(|name| !name.is_empty())
-            .unwrap_or(format!("column{}", index + 1))
-    };
-    let names: Vec<_> = (0..width).map(name).collect();
-    rows.iter_mut().for_each(|row| row.resize(width, Cell::Null));
-    reply.table(Table {
-        capped,
-        origin: Origin::File,
-        ..Table::of(&names.iter().map(String::as_str).collect::<Vec<_>>(), rows)
-    })
+/// Years and dates are names where they head columns of something else.
+fn begins_with_header(rows: &[Vec<Cell>]) -> bool {
+    let Some(first) = rows.first() else { return false };
+    let mut periods = Vec::new();
+    for (index, cell) in first.iter().enumerate() {
+        let text = cell.text();
+        if !looks_like_a_value(&text) {
+            continue;
+        }
+        let below = rows.get(1).and_then(|row| row.get(index)).map(Cell::text);
+        let heads_other_values = is_date(&text) && below.is_some_and(|below| !is_date(&below));
+        if !is_year(&text) && !heads_other_values {
+            return false;
+        }
+        periods.push(index);
+    }
+    periods != [0]
 }

@@ -1,10 +1,20 @@
 //! JSON and JSON Lines as a table, from as much of the file as has been read.
 
+use std::collections::HashSet;
+
 use serde_json::value::RawValue;
 
+use super::Preview;
+use super::room::{MOST_COLUMNS, Room, bounded};
 use crate::error::{Error, Result};
-use crate::reply::Reply;
-use crate::table::{Members, Origin, Table};
+use crate::mask::mask;
+use crate::table::{Cell, Members, Table};
+use crate::text::shorten;
+
+/// What APIs call their rows, and what they call the lists beside them.
+const ROWS: &[&str] = &["value", "data", "items", "results", "result", "rows", "records", "entries", "features"];
+const BESIDE_ROWS: &[&str] = &["errors", "warnings", "messages", "links", "_links", "columns", "fields", "included"];
+const USUAL_CAUSES: &str = "The usual causes are NaN or Infinity, a comment, a trailing comma and a code fence.";
 
 /// Reads values one at a time, since the text may end anywhere.
 struct Cursor<'a> {
@@ -64,44 +74,45 @@ impl<'a> Cursor<'a> {
     }
 
     /// A number at the very end may be cut, so an element counts only once something follows it.
-    fn array(&mut self, rows: &mut Vec<&'a RawValue>, most: usize) -> Result<(), Stop> {
+    fn array(&mut self, rows: &mut Rows<'a>) -> Result<(), Stop> {
         self.expect('[')?;
         while !self.take(']') {
-            if !rows.is_empty() {
+            if rows.count > 0 {
                 self.expect(',')?;
             }
             let row = self.value()?;
-            self.peek().filter(|_| rows.len() < most).ok_or(Stop::End)?;
+            self.peek().ok_or(Stop::End)?;
             rows.push(row);
         }
         Ok(())
     }
 
-    /// An API's reply keeps its rows in one member: `{"value": [{…}, …]}`.
-    fn wrapped(&mut self, found: &mut Found<'a>, most: usize) -> Result<(), Stop> {
+    /// An API's reply keeps its rows in one member: `{"value": [{…}, …]}`. Only arrays of objects get rows.
+    fn members(&mut self, members: &mut Vec<(&'a str, Option<Rows<'a>>)>, most: usize) -> Result<(), Stop> {
         self.expect('{')?;
         while !self.take('}') {
             self.take(',');
             let name = self.value()?.get();
             self.expect(':')?;
-            if found.member.is_none()
-                && self.peek() == Some('[')
-                && self.text[self.at + 1..].trim_start().starts_with('{')
-            {
-                found.member = Some(name);
-                self.array(&mut found.rows, most)?;
+            let first = (self.peek() == Some('[')).then(|| self.text[self.at + 1..].trim_start());
+            let is_empty_rows = first.is_some_and(|first| first.starts_with(']')) && is_among(name, ROWS);
+            if is_empty_rows || first.is_some_and(|first| first.starts_with('{')) {
+                let mut rows = Rows::new(most);
+                let outcome = self.array(&mut rows);
+                members.push((name, Some(rows)));
+                outcome?;
             } else {
-                found.others.push(name);
+                members.push((name, None));
                 self.value()?;
             }
         }
         Ok(())
     }
 
-    fn lines(&mut self, rows: &mut Vec<&'a RawValue>, most: usize, whole: bool) -> Result<(), Stop> {
-        while self.peek().is_some() {
+    fn lines(&mut self, rows: &mut Rows<'a>, whole: bool) -> Result<(), Stop> {
+        while self.peek().is_some() && rows.count <= rows.most {
             let row = self.value()?;
-            if rows.len() == most || (!whole && self.peek().is_none()) {
+            if !whole && self.at == self.text.len() {
                 return Err(Stop::End);
             }
             rows.push(row);
@@ -110,51 +121,130 @@ impl<'a> Cursor<'a> {
     }
 }
 
-#[derive(Default)]
-struct Found<'a> {
-    rows: Vec<&'a RawValue>,
-    member: Option<&'a str>,
-    others: Vec<&'a str>,
+/// The first `most` rows, and a count of all that were seen.
+struct Rows<'a> {
+    kept: Vec<&'a RawValue>,
+    most: usize,
+    count: usize,
+}
+
+impl<'a> Rows<'a> {
+    fn new(most: usize) -> Self {
+        Self { kept: Vec::new(), most, count: 0 }
+    }
+
+    fn push(&mut self, row: &'a RawValue) {
+        self.count += 1;
+        if self.kept.len() < self.most {
+            self.kept.push(row);
+        }
+    }
+}
+
+fn is_among(quoted: &str, names: &[&str]) -> bool {
+    names.iter().any(|name| name.eq_ignore_ascii_case(quoted.trim_matches('"')))
+}
+
+/// Each value is one record. `whole` says that `text` is all of the file.
+pub fn read_lines(text: &str, whole: bool, limit: usize) -> Result<Preview> {
+    let mut rows = Rows::new(limit);
+    let outcome = Cursor { text, at: 0 }.lines(&mut rows, whole);
+    preview(&rows, outcome, whole)
 }
 
 /// `whole` says that `text` is all of the file.
-pub fn read(text: &str, whole: bool, limit: usize) -> Result<Reply> {
-    let (mut cursor, mut found, most) = (Cursor { text, at: 0 }, Found::default(), limit + 1);
+pub fn read(text: &str, whole: bool, limit: usize) -> Result<Preview> {
     let mut probe = Cursor { text, at: 0 };
-    let outcome = match cursor.peek() {
-        _ if probe.value().is_ok() && probe.peek().is_some() => cursor.lines(&mut found.rows, most, whole),
-        Some('[') => cursor.array(&mut found.rows, most),
-        Some('{') => cursor.wrapped(&mut found, most),
-        _ => cursor.lines(&mut found.rows, most, whole),
-    };
-    let capped = !whole || found.rows.len() > limit;
-    match outcome {
-        Err(Stop::Broken(why)) => {
-            return Err(Error::new(format!("The file is not JSON: {why}."))
-                .hint("The usual causes are NaN or Infinity, a comment, a trailing comma and a code fence."));
+    // Spark writes JSON Lines under the name `.json`.
+    let has_several_values = probe.value().is_ok() && probe.peek().is_some();
+    let mut cursor = Cursor { text, at: 0 };
+    match cursor.peek() {
+        Some('[') if !has_several_values => {
+            let mut rows = Rows::new(limit);
+            let outcome = cursor.array(&mut rows);
+            preview(&rows, outcome, whole)
         }
-        Err(Stop::End) if !capped => return Err(Error::new("The file is not JSON: it ends in the middle of a value.")),
-        _ => {}
+        Some('{') if !has_several_values => read_object(cursor, whole, limit),
+        _ => read_lines(text, whole, limit),
     }
-    if found.rows.is_empty()
-        && whole
-        && let Ok(only) = (Cursor { text, at: 0 }).value()
-        && only.get().starts_with('{')
-    {
-        found.rows.push(only);
+}
+
+fn read_object(mut cursor: Cursor, whole: bool, limit: usize) -> Result<Preview> {
+    let mut members = Vec::new();
+    let outcome = cursor.members(&mut members, limit);
+    let arrays = members.iter().filter_map(|(name, rows)| Some((*name, rows.as_ref()?)));
+    let likeliest =
+        arrays.rev().max_by_key(|(name, rows)| (is_among(name, ROWS), !is_among(name, BESIDE_ROWS), rows.count));
+    let Some((name, rows)) = likeliest else { return read_lines(cursor.text, whole, limit) };
+    let mut note = format!("The rows are the member {}.", shorten(&mask(name), 100));
+    let others: Vec<_> = members.iter().map(|(other, _)| *other).filter(|other| *other != name).take(100).collect();
+    if !others.is_empty() {
+        note.push_str(&format!(" Not shown: {}.", shorten(&mask(&others.join(", ")), 300)));
     }
-    let members = found
-        .rows
-        .iter()
-        .take(limit)
-        .map(|row| serde_json::from_str(row.get()).unwrap_or_else(|_| Members(vec![("value".into(), &**row)])));
-    let table = Table { capped, origin: Origin::File, ..Table::of_objects(&members.collect::<Vec<_>>()) };
-    let others = if found.others.is_empty() {
-        String::new()
-    } else {
-        format!(" Not shown: {}.", crate::text::shorten(&found.others.join(", "), 300))
+    Ok(preview(rows, outcome, whole)?.note(note))
+}
+
+fn preview(rows: &Rows, outcome: Result<(), Stop>, whole: bool) -> Result<Preview> {
+    let fault = match outcome {
+        Err(Stop::Broken(why)) => Some(why),
+        Err(Stop::End) if whole => Some("it ends in the middle of a value".to_owned()),
+        _ => None,
     };
-    Ok(Reply::default()
-        .notes(found.member.map(|member| format!("The rows are the member {member}.{others}")))
-        .table(table))
+    if let Some(why) = &fault
+        && rows.kept.is_empty()
+    {
+        return Err(Error::new(format!("The file is not JSON: {why}.")).hint(USUAL_CAUSES));
+    }
+    let (mut table, room) = table(&rows.kept);
+    table.capped = rows.count > table.rows.len() || (!whole && fault.is_none());
+    let is_cut_short = !table.capped;
+    let mut preview = Preview::of(table);
+    room.name_what_is_left_out(&mut preview);
+    if let Some(why) = fault.filter(|_| is_cut_short) {
+        preview.leave_out(format!("Reading stopped where the file is not JSON: {why}. {USUAL_CAUSES}"));
+    }
+    Ok(preview)
+}
+
+fn table(rows: &[&RawValue]) -> (Table, Room) {
+    let mut room = Room::default();
+    let mut names = HashSet::new();
+    let mut objects = Vec::new();
+    for &row in rows {
+        if room.is_full() {
+            break;
+        }
+        let Members(all) = serde_json::from_str(row.get()).unwrap_or_else(|_| Members(vec![("value".into(), row)]));
+        let count = all.len();
+        let mut kept = Vec::new();
+        for (name, value) in all {
+            if kept.len() < MOST_COLUMNS && (names.len() < MOST_COLUMNS || names.contains(&name)) {
+                names.insert(name.clone());
+                kept.push((name, value));
+            }
+        }
+        let cells: Vec<_> = kept.iter().map(|(_, value)| bounded(Cell::from_json(value))).collect();
+        room.add(&cells, names.len().max(kept.len()) + count - kept.len());
+        objects.push(Members(kept));
+    }
+    let mut table = Table::of_objects(&objects);
+    for cell in table.rows.iter_mut().flatten() {
+        *cell = bounded(std::mem::replace(cell, Cell::Null));
+    }
+    (table, room)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn json_that_is_cut_anywhere_gives_only_whole_rows() {
+        let text = r#"{"count": 3, "value": [{"a": 1.50, "b": "]"}, {"a": 12345}, {"b": {"c": [1]}}]}"#;
+        let all = read(text, true, 50).unwrap().table.unwrap().rows;
+        for end in 0..text.len() {
+            let table = read(&text[..end], false, 50).unwrap().table.unwrap();
+            assert!(table.capped && table.rows.iter().zip(&all).all(|(row, whole)| whole.starts_with(row)), "{end}");
+        }
+    }
 }

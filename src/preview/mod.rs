@@ -1,143 +1,147 @@
-//! Shows the start of a file in OneLake, reading no more of it than that takes.
+//! Shows the start of a file, reading no more of it than that takes. The readers run in a process of their own.
 
 mod delimited;
+mod dialect;
 mod grid;
 mod json;
+mod parquet_bytes;
 mod parquet_file;
 pub mod parquet_values;
+mod room;
+mod text_file;
 mod workbook;
+pub mod worker;
 
-use std::io::Read;
+use std::ops::Range;
+use std::sync::Arc;
 
+use bytes::Bytes;
 pub use delimited::read as read_delimited;
 pub use json::read as read_json;
-pub use parquet_file::{first_text as parquet_first_text, row_count as parquet_row_count};
+pub use parquet_bytes::{first_text as parquet_first_text, row_count as parquet_row_count};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+pub use text_file::encoding_named;
 
-use crate::error::{Error, Result};
-use crate::fabric::onelake::{FileFacts, LakePath};
-use crate::mask::mask;
+use crate::error::Result;
 use crate::reply::Reply;
+use crate::table::{Origin, Table};
 
 const FIRST_READ: u64 = 256 << 10;
-/// For a file whose first row is longer than the first read.
-const LONGEST_READ: u64 = 8 << 20;
-const TEXT_SHOWN: usize = 64 << 10;
 
-/// `sheet` picks from a workbook.
-pub async fn preview(path: &LakePath, facts: FileFacts, rows: usize, sheet: Option<&str>) -> Result<Reply> {
-    let name = path.name().to_lowercase();
-    let name = name.trim_end_matches(".gz");
-    match name.rsplit_once('.').map_or("", |(_, extension)| extension) {
-        _ if facts.size == 0 => Ok(Reply::default().note("The file is empty.")),
-        "parquet" => parquet_file::preview(path, facts, rows).await,
-        "xlsx" | "xlsm" => workbook::preview(path, &facts, rows, sheet).await,
-        extension => {
-            let mut reply = Reply::default();
-            for length in [FIRST_READ, LONGEST_READ] {
-                let (text, whole) =
-                    text_of(&path.read_range(&facts, 0..length.min(facts.size)).await?, facts.size <= length, length)?;
-                reply = match extension {
-                    "csv" | "tsv" | "psv" | "tab" => delimited::read(&text, whole, rows)?,
-                    "txt" | "dat" if delimited::is_table(&text) => delimited::read(&text, whole, rows)?,
-                    "json" | "jsonl" | "ndjson" => json::read(&text, whole, rows)?,
-                    "ipynb" if whole => {
-                        return Ok(as_text(
-                            &crate::definitions::Part::new(name.into(), text.as_bytes())
-                                .masked()
-                                .readable()
-                                .unwrap_or_default(),
-                            true,
-                        ));
-                    }
-                    "ipynb" => continue,
-                    _ => return Ok(as_text(&text, whole)),
-                };
-                if whole || reply.tables.iter().all(|table| !table.rows.is_empty()) {
-                    break;
-                }
+#[derive(Serialize, Deserialize)]
+pub struct Wanted {
+    pub name: String,
+    pub size: u64,
+    pub rows: usize,
+    /// Of a workbook.
+    pub sheet: Option<String>,
+    /// Of text that has no byte order mark. By default UTF-8.
+    pub encoding: Option<String>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Format {
+    Parquet,
+    Workbook,
+    Delimited,
+    /// A table if its lines split evenly, and otherwise text.
+    MaybeDelimited,
+    Json,
+    JsonLines,
+    Notebook,
+    Text,
+}
+
+impl Wanted {
+    fn format(&self) -> Format {
+        let name = self.name.to_lowercase();
+        match name.trim_end_matches(".gz").rsplit_once('.').map_or("", |(_, extension)| extension) {
+            "parquet" => Format::Parquet,
+            "xlsx" | "xlsm" => Format::Workbook,
+            "csv" | "tsv" | "psv" | "tab" => Format::Delimited,
+            "txt" | "dat" => Format::MaybeDelimited,
+            "json" => Format::Json,
+            "jsonl" | "ndjson" => Format::JsonLines,
+            "ipynb" => Format::Notebook,
+            _ => Format::Text,
+        }
+    }
+
+    /// What its reader will ask for first.
+    fn first_range(&self) -> Range<u64> {
+        match self.format() {
+            Format::Parquet => parquet_bytes::footer(self.size),
+            Format::Workbook if self.size <= workbook::LARGEST_FILE => 0..self.size,
+            Format::Workbook => 0..0,
+            _ => 0..self.size.min(FIRST_READ),
+        }
+    }
+}
+
+/// Gives ranges of the file, in one round trip.
+type Fetch = Arc<dyn Fn(&[Range<u64>]) -> Result<Vec<Bytes>> + Send + Sync>;
+
+/// Unmasked, like every service's result.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Preview {
+    /// How it was read, such as the delimiter or the sheet.
+    facts: Map<String, Value>,
+    notes: Vec<String>,
+    table: Option<Table>,
+    text: Option<String>,
+    /// It leaves out more than further rows. A note says what.
+    partial: bool,
+}
+
+impl Preview {
+    fn of(table: Table) -> Self {
+        Self { table: Some(Table { origin: Origin::File, ..table }), ..Self::default() }
+    }
+
+    fn with(mut self, key: &str, value: impl Into<Value>) -> Self {
+        self.facts.insert(key.to_owned(), value.into());
+        self
+    }
+
+    fn note(mut self, note: impl Into<String>) -> Self {
+        self.notes.push(note.into());
+        self
+    }
+
+    fn leave_out(&mut self, note: String) {
+        self.partial = true;
+        self.notes.push(note);
+    }
+
+    fn row_count(&self) -> usize {
+        self.table.as_ref().map_or(0, |table| table.rows.len())
+    }
+
+    pub fn add_to(self, mut reply: Reply) -> Reply {
+        reply.context.extend(self.facts);
+        reply.tables.extend(self.table);
+        reply.partial |= self.partial;
+        if let Some(text) = self.text {
+            reply = reply.text("text", text);
+        }
+        reply.notes(self.notes)
+    }
+}
+
+fn read(wanted: &Wanted, fetch: &Fetch) -> Result<Preview> {
+    let first = || fetch(&[wanted.first_range()]).map(|mut pieces| pieces.pop().unwrap_or_default());
+    match wanted.format() {
+        _ if wanted.size == 0 => Ok(Preview::default().note("The file is empty.")),
+        Format::Parquet => parquet_file::read(wanted, fetch),
+        Format::Workbook => workbook::read(first()?, wanted),
+        _ => {
+            let start = first()?;
+            // pandas and Spark name Parquet files in many ways.
+            if start.starts_with(b"PAR1\x15") {
+                return parquet_file::read(wanted, fetch);
             }
-            Ok(if reply.tables.is_empty() && reply.texts.is_empty() {
-                reply.note("Nothing in the first 8 MiB can be shown.")
-            } else {
-                reply
-            })
-        }
-    }
-}
-
-fn as_text(text: &str, whole: bool) -> Reply {
-    let masked = mask(text);
-    let shown = &masked[..masked.floor_char_boundary(TEXT_SHOWN)];
-    let partial = !whole || shown.len() < masked.len();
-    Reply { partial, ..Reply::default().text("text", shown).notes(partial.then(|| "This is the first 64 KiB.".into())) }
-}
-
-/// Also says whether it is the whole text. A gzip file is unpacked to no more than `most` bytes.
-fn text_of(bytes: &[u8], mut whole: bool, most: u64) -> Result<(String, bool)> {
-    let mut unpacked = Vec::new();
-    let bytes = if bytes.starts_with(&[0x1f, 0x8b]) {
-        match flate2::read::MultiGzDecoder::new(bytes).take(most).read_to_end(&mut unpacked) {
-            Err(error) if whole => return Err(Error::new(format!("The gzip data is broken: {error}"))),
-            _ => whole &= (unpacked.len() as u64) < most,
-        }
-        &unpacked
-    } else {
-        bytes
-    };
-    let mut decoder = encoding_rs::UTF_8.new_decoder();
-    let mut text = String::with_capacity(decoder.max_utf8_buffer_length(bytes.len()).unwrap_or_default());
-    let (_, _, malformed) = decoder.decode_to_string(bytes, &mut text, whole);
-    if malformed || text.contains('\0') {
-        let line = text.split(['\0', '\u{fffd}']).next().unwrap_or_default().matches('\n').count() + 1;
-        return Err(Error::new(format!("Line {line} is not UTF-8, nor UTF-16 with a byte order mark: the file is binary, or in a code page such as Windows-1252."))
-            .hint("Save it as UTF-8 (in Excel, \"CSV UTF-8\"). Of binary formats, Parquet, xlsx and gzip can be previewed."));
-    }
-    Ok((text, whole))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn any_table_survives_any_ordinary_way_of_saving_it() {
-        let mut rng = fastrand::Rng::with_seed(5);
-        for _ in 0..600 {
-            let (delimiter, width) = (rng.choice([b',', b';', b'\t', b'|']).unwrap(), rng.usize(2..6));
-            let header: Vec<_> = (0..width).map(|index| format!("name {index}")).collect();
-            let values = ["1,5", "a;b", "x", "2026-01-02", "say \"hi\"", "two\nlines", "007", "é"];
-            let rows: Vec<Vec<String>> = (0..rng.usize(1..9))
-                .map(|_| (0..width).map(|_| rng.choice(values).unwrap().to_owned()).collect())
-                .collect();
-            let preamble = rng.choice(["", "Sales report\n\n", "\n"]).unwrap();
-            let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(preamble.as_bytes().to_vec());
-            [&header].into_iter().chain(&rows).for_each(|row| writer.write_record(row).unwrap());
-            let text = String::from_utf8(writer.into_inner().unwrap()).unwrap();
-            let table = read_delimited(&text, true, 50).unwrap().tables.remove(0);
-            assert_eq!(table.columns, header, "{text}");
-            assert_eq!(
-                table
-                    .rows
-                    .iter()
-                    .map(|row| row.iter().map(|cell| cell.text().into_owned()).collect())
-                    .collect::<Vec<Vec<_>>>(),
-                rows,
-                "{text}"
-            );
-        }
-    }
-
-    #[test]
-    fn json_that_is_cut_anywhere_gives_only_whole_rows() {
-        let text = r#"{"count": 3, "value": [{"a": 1.50, "b": "]"}, {"a": 12345}, {"b": {"c": [1]}}]}"#;
-        let all = read_json(text, true, 50).unwrap().tables.remove(0).rows;
-        for end in 0..text.len() {
-            for table in read_json(&text[..end], false, 50).unwrap().tables {
-                assert!(
-                    table.capped && table.rows.iter().zip(&all).all(|(row, whole)| whole.starts_with(row)),
-                    "{end}"
-                );
-            }
+            text_file::read(start.into(), wanted, fetch)
         }
     }
 }

@@ -1,11 +1,12 @@
 //! Parquet's values as exact cells.
 
 use chrono::{DateTime, NaiveDate, NaiveTime, TimeDelta};
-use parquet::basic::{LogicalType, TimeUnit};
+use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
 use parquet::record::Field;
 use parquet::schema::types::Type;
 use serde_json::Value;
 
+use super::room::text_cell;
 use crate::table::Cell;
 use crate::text::{decimal, iso_date_time, iso_time};
 
@@ -33,6 +34,7 @@ pub fn cell(field: &Field, kind: Option<&Type>) -> Cell {
         (Field::TimeMicros(count), _) => time(TimeDelta::microseconds(*count)),
         (Field::TimeMillis(count), _) => time(TimeDelta::milliseconds((*count).into())),
         (Field::Date(days), _) => NaiveDate::from_epoch_days(*days).map(|date| date.to_string()).into(),
+        (Field::Float16(number), _) => Cell::float(number.is_finite(), format!("{:?}", number.to_f32())),
         (Field::Float(number), _) => Cell::float(number.is_finite(), format!("{number:?}")),
         (Field::Double(number), _) => Cell::float(number.is_finite(), format!("{number:?}")),
         (Field::ULong(number), _) => i64::try_from(*number).map_or_else(|_| number.to_string().into(), Cell::Int),
@@ -46,25 +48,51 @@ pub fn cell(field: &Field, kind: Option<&Type>) -> Cell {
         }
         (Field::Bytes(bytes), Some(LogicalType::Uuid)) => uuid::Uuid::from_slice(bytes.data()).ok().into(),
         (Field::Bytes(bytes), _) => format!("0x{}", hex::encode_upper(bytes.data())).into(),
-        (Field::Group(_) | Field::ListInternal(_) | Field::MapInternal(_), _) => Cell::Json(json(field).to_string()),
+        (Field::Group(_) | Field::ListInternal(_) | Field::MapInternal(_), _) => {
+            Cell::Json(json(field, kind).to_string())
+        }
+        (Field::Str(text), _) => text_cell(text),
         (other, _) => Cell::from(&other.to_json_value()),
     }
 }
 
-pub fn json(field: &Field) -> Value {
+pub fn json(field: &Field, kind: Option<&Type>) -> Value {
     match field {
         Field::Group(row) => {
-            Value::Object(row.get_column_iter().map(|(name, value)| (name.clone(), json(value))).collect())
+            let members = row.get_column_iter().enumerate();
+            members.map(|(index, (name, value))| (name.clone(), json(value, child(kind, index)))).collect()
         }
-        Field::ListInternal(list) => list.elements().iter().map(json).collect(),
-        Field::MapInternal(map) => Value::Object(
-            map.entries().iter().map(|(key, value)| (cell(key, None).text().into_owned(), json(value))).collect(),
-        ),
+        Field::ListInternal(list) => list.elements().iter().map(|value| json(value, element(kind))).collect(),
+        Field::MapInternal(map) => {
+            let entry = child(kind, 0);
+            let member = |(key, value): &(Field, Field)| {
+                (cell(key, child(entry, 0)).text().into_owned(), json(value, child(entry, 1)))
+            };
+            map.entries().iter().map(member).collect()
+        }
         Field::Str(text) => text.as_str().into(),
         plain => {
             let mut text = String::new();
-            cell(plain, None).write_json(&mut text);
+            cell(plain, kind).write_json(&mut text);
             serde_json::from_str(&text).unwrap_or_default()
         }
     }
+}
+
+fn child(kind: Option<&Type>, index: usize) -> Option<&Type> {
+    let group = kind.filter(|kind| kind.is_group())?;
+    group.get_fields().get(index).map(|field| &**field)
+}
+
+/// A list wraps its element in a repeated group. Older writers repeat the element itself.
+fn element(list: Option<&Type>) -> Option<&Type> {
+    if list?.get_basic_info().converted_type() != ConvertedType::LIST {
+        return list;
+    }
+    let repeated = child(list, 0)?;
+    let is_wrapper = repeated.is_group()
+        && repeated.get_fields().len() == 1
+        && repeated.name() != "array"
+        && !repeated.name().ends_with("_tuple");
+    if is_wrapper { child(Some(repeated), 0) } else { Some(repeated) }
 }

@@ -3,15 +3,25 @@
 use serde_json::Value;
 
 use super::{Reply, Text};
-use crate::table::{Cell, Table, json_string};
+use crate::table::{Cell, Table, cut_mark, json_string};
 use crate::text::grouped;
 
 /// What a cut cell takes at the least: a few characters and the mark.
 pub const SHORTEST_CUT: usize = 64;
 
+/// Longer than any name that an engine allows. A file's can be any length.
+const LONGEST_NAME: usize = 600;
+
 /// Afterwards the head takes at most 3/8 of the budget, and a heading with one fully cut row at most 3/8.
 pub fn fit(mut reply: Reply, budget: usize) -> Reply {
     page_a_lone_cell(&mut reply, budget);
+    for table in &mut reply.tables {
+        for name in table.columns.iter_mut().chain(&mut table.title).filter(|name| name.len() > SHORTEST_CUT) {
+            if let Some(shorter) = cut(&Cell::from(&*name), LONGEST_NAME) {
+                *name = shorter.text().into_owned();
+            }
+        }
+    }
     reply.tables = reply.tables.into_iter().flat_map(|table| split_columns(table, budget * 3 / 8)).collect();
     let notes = reply.notes.join(" ");
     if json_string(&notes).len() > budget / 6 {
@@ -88,7 +98,7 @@ pub fn cut(cell: &Cell, bytes: usize) -> Option<Cell> {
     if text.len() <= bytes && cell.json_len() <= bytes {
         return None;
     }
-    let mark = format!("…[cut; {} characters in all]", grouped(text.chars().count()));
+    let mark = cut_mark(&text);
     let mut kept = bytes.saturating_sub(mark.len() + 2);
     loop {
         let shorter = Cell::Text(format!("{}{mark}", &text[..text.floor_char_boundary(kept)]));

@@ -7,13 +7,14 @@ use std::borrow::Cow;
 use std::fmt::Write;
 
 pub use objects::Members;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 pub use sink::{Collector, Sink};
 
 /// JSON readers hold numbers as doubles, so larger integers travel as strings.
 const LARGEST_SAFE_INTEGER: u64 = (1 << 53) - 1;
 
-#[derive(Debug, Clone, PartialEq)]
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 pub enum Cell {
     Null,
     Bool(bool),
@@ -84,6 +85,14 @@ impl Cell {
     }
 }
 
+/// What ends a cut value. One that was cut before keeps the length that it first had.
+pub fn cut_mark(text: &str) -> String {
+    match text.rfind("…[cut; ").filter(|at| text.ends_with(" characters in all]") && text.len() - at < 50) {
+        Some(at) => text[at..].to_owned(),
+        None => format!("…[cut; {} characters in all]", crate::text::grouped(text.chars().count())),
+    }
+}
+
 pub fn json_string(text: &str) -> String {
     serde_json::to_string(text).unwrap_or_default()
 }
@@ -127,7 +136,7 @@ macro_rules! row {
 }
 
 /// Whose rows they are, which decides how their secrets are hidden.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub enum Origin {
     /// What a tool says about items, definitions or runs.
     #[default]
@@ -138,7 +147,7 @@ pub enum Origin {
     Query,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Table {
     /// Tells it from the other tables of a reply.
     pub title: Option<String>,

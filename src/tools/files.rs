@@ -8,7 +8,8 @@ use crate::config::Service;
 use crate::error::{Error, Kind, Result};
 use crate::fabric::onelake::LakePath;
 use crate::matching::suggest;
-use crate::preview::preview;
+use crate::preview::worker::preview;
+use crate::preview::{Wanted, encoding_named};
 use crate::reply::Reply;
 use crate::row;
 use crate::table::Table;
@@ -23,6 +24,8 @@ pub struct Files {
     item: String,
     /// Such as Files/landing/a.csv or Files/b.xlsx#Sheet2; by default the root
     path: Option<String>,
+    /// Of text that is not UTF-8, such as windows-1252
+    encoding: Option<String>,
     #[serde(flatten)]
     listing: Listing,
 }
@@ -33,6 +36,7 @@ impl Tool for Files {
     const COMMAND: Option<&str> = Some("files");
 
     async fn run(self, services: &Services) -> Result<Reply> {
+        encoding_named(self.encoding.as_deref())?;
         services.prepare(&[]);
         services.http.prepare(Service::OneLakeFiles);
         // A lakehouse's model and endpoint share its name, and have no files.
@@ -52,14 +56,15 @@ impl Tool for Files {
         let mut reply = located.reply().with("path", path.path());
         let Some(facts) = facts else { return self.list(services, &path, reply).await };
         reply = reply.with("bytes", facts.size).with("modified_utc", facts.modified.clone());
-        let rows = services.tuned().paging.limit(Self::NAME, false, self.listing.limit);
-        let mut shown = preview(&path, facts, rows, sheet).await?.notes(self.listing.unused("a file's rows"));
-        reply.context.append(&mut shown.context);
-        Ok(Reply {
-            context: reply.context,
-            past_cap: Some("This is a preview. For more, raise `limit`, or query the file with OPENROWSET."),
-            ..shown
-        })
+        let wanted = Wanted {
+            name: path.name().to_owned(),
+            size: facts.size,
+            rows: services.tuned().paging.limit(Self::NAME, false, self.listing.limit),
+            sheet: sheet.map(str::to_owned),
+            encoding: self.encoding.clone(),
+        };
+        reply.past_cap = Some("This is a preview. For more, raise `limit`, or query the file with OPENROWSET.");
+        Ok(preview(&path, &facts, &wanted).await?.add_to(reply).notes(self.listing.unused("a file's rows")))
     }
 }
 

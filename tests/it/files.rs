@@ -73,7 +73,7 @@ fn a_csv_reads_the_same_however_it_was_saved() {
     assert_eq!(grouped["columns"], json!(["id", "name", "item", "price"]));
     has(&show(&sim, &mut client, "a.csv", "1,a\n2,b\n").text(), &["shown as data", "[\"1\",\"a\"]"]);
     has(&show(&sim, &mut client, "a.csv", "a,b\n1,2\n3,4,5\n6,7\n").text(), &["Row 2 has 3 fields"]);
-    show(&sim, &mut client, "a.csv", &b"id,name\n1,Zo\xeb\n"[..]).fails(&["Line 2", "Windows-1252"]);
+
     show(&sim, &mut client, "a.csv", "a,b\n1,\"x\n2,y\n").fails(&["line 2 is never closed"]);
 }
 
@@ -92,7 +92,7 @@ fn json_reads_as_an_array_as_lines_and_inside_a_wrapper() {
         );
     }
     assert_eq!(show(&sim, &mut client, "a.json", r#"{"a": 1, "b": [2]}"#).rows(), json!([[1, [2]]]));
-    show(&sim, &mut client, "a.json", "[{\"a\": 1},\n{\"a\": 2},\n]").fails(&["not JSON", "line 3"]);
+    show(&sim, &mut client, "a.json", "[\n{\"a\": NaN}]").fails(&["not JSON", "line 2"]);
     show(&sim, &mut client, "a.json", "[{\"a\": 1}").fails(&["ends in the middle"]);
 }
 
@@ -136,8 +136,10 @@ fn a_compressed_file_cannot_exhaust_memory() {
     let bomb = gzip(&vec![b'a'; 1 << 20]).repeat(5000);
     assert_eq!(show(&sim, &mut client, "a.log.gz", bomb).json()["truncated"], true);
     let mut parquet = exported(&sim, "Gold", "SELECT 1 AS a", "a.parquet");
-    parquet.splice(7..12, [0xfe, 0xff, 0xff, 0xff, 0x0f]);
-    show(&sim, &mut client, "a.parquet", parquet).fails(&["more than 256 MiB"]);
+    // The first page's header now claims 2 GiB, and its data is shorter by what the header grew.
+    parquet[9] -= 8;
+    parquet.splice(7..8, [0xfe, 0xff, 0xff, 0xff, 0x0f]);
+    show(&sim, &mut client, "a.parquet", parquet).fails(&["more than 320 MiB"]);
 }
 
 #[test]
