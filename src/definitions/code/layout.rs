@@ -76,6 +76,16 @@ fn is_statement(token: &Token, language: Language) -> bool {
     language != Language::M && DAX_STATEMENTS.iter().any(|word| token.text.eq_ignore_ascii_case(word))
 }
 
+/// These words are legal names too, so they count only where a name and `=` follow.
+fn defines(nodes: &[Node], index: usize) -> bool {
+    let mut tokens = nodes[index..].iter().map_while(Node::token).filter(|token| token.kind != Kind::Comment);
+    let is_keyword = nodes[index].token().is_some_and(|first| {
+        ["FUNCTION", "TABLE", "COLUMN", "MPARAMETER"].iter().any(|word| first.text.eq_ignore_ascii_case(word))
+    });
+    let has_name = tokens.nth(1).is_some_and(|name| matches!(name.kind, Kind::Word | Kind::QuotedName));
+    is_keyword && has_name && tokens.find(|token| token.kind != Kind::Bracketed).is_some_and(|token| token.is("="))
+}
+
 /// For DAX of unknown origin. `1,5` could be one number or two where the style asks for decimal commas.
 pub fn dax_dialect(source: &str, style: &Style) -> Result<Language, String> {
     let (tokens, _) = lex(source, Language::DaxWithSemicolons);
@@ -95,7 +105,7 @@ pub fn format(source: &str, language: Language, style: &Style) -> Result<String,
     if source.len() > LONGEST {
         return Err("it is longer than 4 MiB".into());
     }
-    let (tokens, fault) = lex(source, language);
+    let (tokens, fault) = lex_for_layout(source, language);
     let mut printer = Printer {
         out: String::new(),
         line_start: 0,
@@ -113,10 +123,50 @@ pub fn format(source: &str, language: Language, style: &Style) -> Result<String,
     } else {
         Language::Dax
     };
-    let again = lex(&printer.out, written).0;
+    let again = lex_for_layout(&printer.out, written).0;
     let same =
         again.len() == tokens.len() && again.iter().zip(&tokens).all(|(new, old)| new.text == printer.spelling(old));
     if same { Ok(printer.out) } else { Err("laying it out would change its tokens".into()) }
+}
+
+/// The name of an M record's field can have blanks, keywords and digits, so all of it becomes one token.
+fn lex_for_layout(source: &str, language: Language) -> (Vec<Token<'_>>, Option<String>) {
+    let (tokens, fault) = lex(source, language);
+    if language != Language::M {
+        return (tokens, fault);
+    }
+    let offset = |token: &Token| token.text.as_ptr().addr() - source.as_ptr().addr();
+    let mut merged = Vec::<Token>::new();
+    let mut open = Vec::new();
+    let mut rest = &tokens[..];
+    while let Some(&first) = rest.first() {
+        let begins_field = open.last() == Some(&"[")
+            && merged.iter().rfind(|last| last.kind != Kind::Comment).is_some_and(|last| last.is("[") || last.is(","));
+        let is_in_name = |token: &&Token| matches!(token.kind, Kind::Word | Kind::Number) && token.line == first.line;
+        let length = if begins_field { rest.iter().take_while(is_in_name).count() } else { 0 };
+        let is_name = rest[length..]
+            .iter()
+            .find(|next| next.kind != Kind::Comment)
+            .is_some_and(|next| matches!(next.text, "=" | "," | "]"));
+        if length > 1 && is_name {
+            let last = &rest[length - 1];
+            merged.push(Token {
+                kind: Kind::Word,
+                text: &source[offset(&first)..offset(last) + last.text.len()],
+                ..first
+            });
+            rest = &rest[length..];
+            continue;
+        }
+        match first.text {
+            "(" | "{" | "[" => open.push(first.text),
+            ")" | "}" | "]" => drop(open.pop()),
+            _ => {}
+        }
+        merged.push(first);
+        rest = &rest[1..];
+    }
+    (merged, fault)
 }
 
 fn nest<'a>(tokens: &[Token<'a>], language: Language) -> Result<Vec<Node<'a>>, String> {
@@ -195,7 +245,7 @@ impl<'a> Printer<'a> {
         let (mut level, mut defining) = (depth, false);
         for (index, node) in nodes.iter().enumerate() {
             match node {
-                Node::Token(token) if is_statement(token, self.language) => {
+                Node::Token(token) if is_statement(token, self.language) || (defining && defines(nodes, index)) => {
                     let is = |word| token.text.eq_ignore_ascii_case(word);
                     defining &= !is("EVALUATE");
                     level = depth + usize::from(defining);
@@ -304,6 +354,24 @@ mod tests {
         let m = "let a=S{[Id=\"x\"]}[Data],// why\n#\"b c\"=T.Select(a,each [Net Price]>-1) in #\"b c\"";
         let expected = "let\n    a = S{[Id = \"x\"]}[Data],\n    // why\n    #\"b c\" = T.Select(a, each [Net Price] > -1)\nin\n    #\"b c\"";
         assert_eq!(format(m, Language::M, &style(80, [',', '.'])).unwrap(), expected);
+    }
+
+    #[test]
+    fn a_fields_name_is_kept_and_each_definition_has_its_line() {
+        let m = |source| format(source, Language::M, &style(80, [',', '.'])).unwrap();
+        assert_eq!(
+            m("let r=[Unit  Price=2] in r[Unit  Price]"),
+            "let\n    r = [Unit  Price = 2]\nin\n    r[Unit  Price]"
+        );
+        assert_eq!(m("[Flats let out=2,1st  in line=3]"), "[Flats let out = 2, 1st  in line = 3]");
+        assert_eq!(
+            m("type table [Unit  Price=text,optional  a  b]"),
+            "type table [Unit  Price = text, optional  a  b]"
+        );
+        let dax = "DEFINE FUNCTION Net.Price=(p:NUMERIC)=>p*0.8 FUNCTION Net.Tax=(p)=>p*0.2 TABLE T={1} COLUMN T[c]=1 EVALUATE T";
+        let formatted = format(dax, Language::Dax, &style(80, [',', '.'])).unwrap();
+        let starts: Vec<_> = formatted.lines().map(|line| line.split_whitespace().next().unwrap()).collect();
+        assert_eq!(starts, ["DEFINE", "FUNCTION", "FUNCTION", "TABLE", "COLUMN", "EVALUATE", "T"]);
     }
 
     #[test]
