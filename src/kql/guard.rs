@@ -1,8 +1,12 @@
 //! Lets through queries and a lone `.show`. The service's read-only options are the second lock.
 
+use super::call_outs;
 use crate::error::{Error, Result};
 
 const LONGEST: usize = 1 << 20;
+/// How commands begin. Any other word after a value and a dot is a field, even on a new line.
+const VERBS: &str = "add alter append apply attach cancel check clear create define delete detach disable drop dup \
+    enable execute export ingest load merge move purge rebuild rename replace run save set show undo update";
 
 pub struct ReadOnlyKql(String);
 
@@ -27,20 +31,11 @@ pub fn check(kql: &str) -> Result<ReadOnlyKql> {
         return Err(refuse("The text is longer than 1 MiB."));
     }
     let kql = kql.trim_start_matches('\u{feff}');
-    let (cleaned, code) = separate(kql).ok_or_else(|| refuse("A string is not closed."))?;
+    let Separated { cleaned, code, strings } = separate(kql).ok_or_else(|| refuse("A string is not closed."))?;
     let code = bare(&code);
     let is_show = code.strip_prefix(".show").is_some_and(|rest| rest.starts_with(char::is_whitespace));
     let rest = if is_show { &code[1..] } else { code };
-    let begins_command = |(at, _): &(usize, &str)| {
-        let before =
-            rest[..*at].trim_end_matches(|c: char| c != '\n' && c != '\r' && (c.is_whitespace() || !c.is_ascii()));
-        let spaced = is_show && before.len() < *at;
-        (before.is_empty() || spaced || before.ends_with([';', '\n', '\r', '|', '(', '{']))
-            && !rest[at + 1..].starts_with(|c: char| c.is_ascii_digit() || c == '.')
-    };
-    let has_word =
-        |words: &[&str]| code.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| words.contains(&word));
-    if let Some((at, _)) = rest.match_indices('.').filter(|(at, _)| !rest[..*at].ends_with('.')).find(begins_command) {
+    if let Some((at, _)) = rest.match_indices('.').find(|(at, _)| begins_command(rest, *at, is_show)) {
         let command = crate::text::shorten(rest[at..].split_whitespace().next().unwrap_or_default(), 60);
         return Err(
             refuse(&format!("`{command}` is a command.")).hint("Of the commands only `.show` runs, and only alone.")
@@ -53,21 +48,48 @@ pub fn check(kql: &str) -> Result<ReadOnlyKql> {
         return Err(refuse("`.show` cannot be chained with `;` or `<|`.")
             .hint("Send it alone. A pipe into query operators is fine."));
     }
-    if has_word(&["externaldata", "external_data"]) {
+    if let Some(why) = call_outs::find(code, &strings) {
         return Err(
-            refuse("`externaldata` makes the server contact a URL.").hint("Read OneLake files with fabric_files.")
+            refuse(&why).hint("Read OneLake files with fabric_files, and other databases with their own tools.")
         );
     }
     Ok(ReadOnlyKql(if is_show { bare(&cleaned).to_owned() } else { cleaned }))
+}
+
+/// `dot` is the place of a dot in `code`.
+fn begins_command(code: &str, dot: usize, is_in_show: bool) -> bool {
+    let after = &code[dot + 1..];
+    if code[..dot].ends_with('.') || after.starts_with(|c: char| c.is_ascii_digit() || c == '.') {
+        return false;
+    }
+    let before = code[..dot].trim_end_matches(|c: char| c.is_whitespace() || !c.is_ascii());
+    let gap = &code[before.len()..dot];
+    if before.is_empty() || before.ends_with([';', '|', '(', '{']) || (is_in_show && !gap.is_empty()) {
+        return true;
+    }
+    let word = after.trim_start().split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next().unwrap_or_default();
+    let is_field = !word.is_empty()
+        && !VERBS.split_ascii_whitespace().any(|verb| verb.eq_ignore_ascii_case(word))
+        && before.ends_with(|c: char| c.is_ascii_alphanumeric() || matches!(c, '_' | ']' | ')'));
+    gap.contains(['\n', '\r']) && !is_field
 }
 
 fn bare(text: &str) -> &str {
     text.trim_start().trim_end_matches(|c: char| c == ';' || c.is_whitespace())
 }
 
-/// The text without its comments, and the same with its strings emptied too.
-fn separate(mut rest: &str) -> Option<(String, String)> {
-    let (mut cleaned, mut code) = (String::new(), String::new());
+struct Separated<'a> {
+    /// The text without its comments.
+    cleaned: String,
+    /// The same with its strings emptied too.
+    code: String,
+    strings: Vec<&'a str>,
+}
+
+fn separate(mut rest: &str) -> Option<Separated<'_>> {
+    let mut cleaned = String::new();
+    let mut code = String::new();
+    let mut strings = Vec::new();
     while let Some(next) = rest.chars().next() {
         let length = if rest.starts_with("//") {
             rest = &rest[rest.find(['\r', '\n', '\u{2028}', '\u{2029}']).unwrap_or(rest.len())..];
@@ -84,11 +106,15 @@ fn separate(mut rest: &str) -> Option<(String, String)> {
         };
         if !code.ends_with("@''") {
             code.push_str("''");
+            strings.push(&rest[..length]);
+        } else if let Some(joined) = strings.last_mut() {
+            // It is more than its first piece.
+            *joined = "";
         }
         cleaned.push_str(&rest[..length]);
         rest = &rest[length..];
     }
-    Some((cleaned, code))
+    Some(Separated { cleaned, code, strings })
 }
 
 /// In a verbatim string a backslash is only a backslash. No such string spans lines.
@@ -122,6 +148,9 @@ mod tests {
             "print ```\n.drop table T\n```",
             "// first\n.show tables | where TableName has ';';",
             ".show table ['a|b'] cslschema",
+            "T | extend city = payload\n    .address\n    .city, d.evaluate, d.externaldata",
+            "T | evaluate hint.distribution = single bag_unpack(d) | evaluate pivot (a)",
+            "print 'a' | union cluster('https://trd-a.z1.kusto.fabric.microsoft.com').database('d').T",
         ] {
             assert!(check(read).is_ok(), "{read}");
         }
@@ -139,6 +168,19 @@ mod tests {
             "#connect cluster('x')",
             "externaldata (a: string) ['https://store.example/a']",
             "print 'unclosed",
+            "T\n.drop table T",
+            "T\n. set-or-append T <| T",
+            "T | evaluate http_request_post('https://store.example')",
+            "evaluate // pivot(\n sql_request('Server=x', 'DELETE t')",
+            "T | evaluate hint.remote=local cosmosdb_sql_request('a', 'b')",
+            "T | evaluate ['http_request']('a')",
+            "T | evaluate python(typeof(*), 'x')",
+            "T | evaluate a_plugin_of_next_year()",
+            "inline_external_table(a: string) kind=storage dataformat=csv ('https://store.example')",
+            "print 'a.kusto.fabric.microsoft.com' | union cluster('store.example').database('d').T",
+            "cluster('a.kusto.fabric.microsoft.com' '.store.example').database('d').T",
+            "cluster(@'a.kusto.fabric.microsoft.com''.store.example').database('d').T",
+            "cluster('store.example/.kusto.fabric.microsoft.com').database('d').T",
         ] {
             assert!(check(other).is_err(), "{other}");
         }
@@ -151,7 +193,7 @@ mod tests {
             let name: String = (0..rng.usize(..8))
                 .map(|_| rng.choice(["'", "\\", "]", "|", ";", "\n", ".drop ", "//", "```", "@"]).unwrap())
                 .collect();
-            assert_eq!(separate(&quote(&name)).unwrap().1, "['']", "{name:?}");
+            assert_eq!(separate(&quote(&name)).unwrap().code, "['']", "{name:?}");
         }
     }
 }

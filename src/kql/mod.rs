@@ -1,5 +1,6 @@
 //! KQL: the check on what may be sent, and the reading of what comes back.
 
+mod call_outs;
 pub mod frames;
 mod guard;
 
