@@ -1,5 +1,7 @@
 //! The MCP front: tools over stdio. Replies are text only, because clients disagree on structured content.
 
+mod transport;
+
 use std::sync::{Arc, OnceLock};
 
 use rmcp::model::{
@@ -11,7 +13,7 @@ use rmcp::model::{
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use schemars::JsonSchema;
-use tokio::io::AsyncReadExt;
+
 use tokio_util::sync::CancellationToken;
 
 use crate::config::Settings;
@@ -56,9 +58,9 @@ pub async fn serve(instance: String, settings: Result<Settings>) -> Result<()> {
     let input_ended = CancellationToken::new();
     let tools = offered.unwrap_or_else(|_| tools::ALL.iter().collect());
     let server = Server { instance, settings, tools, calls: calls.clone(), input_ended: input_ended.clone() };
-    let (input, output) = rmcp::transport::io::stdio_pipes();
+
     let session = async {
-        match server.serve((input.chain(OnEnd(input_ended)), output)).await {
+        match server.serve(transport::stdio(input_ended)).await {
             Ok(running) => running.waiting().await.map(drop).map_err(|error| Error::new(error.to_string())),
             Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
             Err(error) => Err(Error::new(format!("The MCP handshake failed: {error}"))),
@@ -72,20 +74,6 @@ pub async fn serve(instance: String, settings: Result<Settings>) -> Result<()> {
         calls.close().await;
     }
     outcome
-}
-
-/// An empty reader that tells when it has been reached.
-struct OnEnd(CancellationToken);
-
-impl tokio::io::AsyncRead for OnEnd {
-    fn poll_read(
-        self: std::pin::Pin<&mut Self>,
-        _: &mut std::task::Context<'_>,
-        _: &mut tokio::io::ReadBuf<'_>,
-    ) -> std::task::Poll<std::io::Result<()>> {
-        self.0.cancel();
-        std::task::Poll::Ready(Ok(()))
-    }
 }
 
 impl Server {

@@ -133,3 +133,11 @@ fn a_page_fits_what_the_client_gives_its_model_unless_a_setting_says_otherwise()
         assert!(sizes.contains(&size), "{name}: {size}");
     }
 }
+
+#[test]
+fn a_line_that_is_not_json_gets_a_parse_error_and_the_session_goes_on() {
+    let (_sim, mut client) = start();
+    client.write("{\"jsonrpc\": \"2.0\", \"id\": 7, \"method\": \"ping\"");
+    assert_eq!(client.query("Gold", "SELECT 1").rows(), json!([[1]]));
+    assert_eq!(client.notifications[0]["error"]["code"], -32700);
+}
