@@ -2,14 +2,15 @@
 
 use serde_json::json;
 
-use super::path::{exact_over_https, exact_values};
+use super::path::exact_values;
 use super::trial::{Assumption, Finding, Subject, held_if};
+use crate::config::SqlRoute;
 use crate::error::Result;
 use crate::fabric::{catalog, definition, lakehouse, relations};
 use crate::reply::Shown;
 use crate::runs;
 use crate::sql::table_name::TableName;
-use crate::sql::{self, Address, quote};
+use crate::sql::{self, Address, Printing, Purpose, quote};
 use crate::tools::{Located, delta_side};
 
 const ANY: &[&str] = &[];
@@ -53,8 +54,8 @@ pub const ASSUMPTIONS: &[Assumption] = &[
         |it| held(exact_values(it.services, &address(it).await?).await)),
     assumption!("A query stops at the row cap, and the next one answers (query)", WAREHOUSE_ENGINE,
         |it| capped_then_another(it).await),
-    assumption!("External functions can be looked up in sys.objects", WAREHOUSE_ENGINE,
-        |it| held(it.services.sql.own(&address(it).await?, ["SELECT name FROM sys.objects WHERE type = 'XF'"]).await)),
+    assumption!("External functions can be looked up in sys.objects and sys.sql_modules", WAREHOUSE_ENGINE,
+        |it| look_up_a_function(it).await),
     assumption!("INFORMATION_SCHEMA lists the tables (catalog)", WAREHOUSE_ENGINE,
         |it| held(it.call("fabric_sql_catalog", json!({})).await)),
     assumption!("The catalog views give columns and definitions (describe)", WAREHOUSE_ENGINE,
@@ -72,9 +73,9 @@ pub const ASSUMPTIONS: &[Assumption] = &[
     assumption!("An SQL database's analytics endpoint takes a login by its name", &["SQLDatabase"],
         |it| analytics_endpoint(it).await),
     assumption!("SQL over HTTPS is served, and keeps every digit and character", WAREHOUSE_ENGINE,
-        |it| held(exact_over_https(it.services, &address(it).await?).await)),
+        |it| over_https(it, |printing| (!printing.losses.is_empty()).then(|| format!("changes {}", printing.losses.join(", ")))).await),
     assumption!("SQL over HTTPS tells NULL from text", WAREHOUSE_ENGINE,
-        |it| held_if(it.services.sql.https_printing(&address(it).await?).await?.null_lookalike.is_none(), "LookAlike")),
+        |it| over_https(it, |printing| printing.null_lookalike.map(|_| "LookAlike".into())).await),
     assumption!("A lakehouse lists its tables (tables)", &["Lakehouse"],
         |it| held(it.call("fabric_list_tables", json!({})).await)),
     assumption!("OneLake's table API lists them too", &["Lakehouse"],
@@ -84,15 +85,15 @@ pub const ASSUMPTIONS: &[Assumption] = &[
     assumption!("A definition is polled for on Fabric's own host (definition)", &["Notebook", "Report", "SemanticModel"],
         |it| held(it.call("fabric_get_item_definition", json!({})).await)),
     assumption!("A workspace's definitions can be exported at once", &["Notebook", "DataPipeline", "SemanticModel"],
-        |it| in_a_small_workspace(it, definition::fetch_all(&it.services.http, it.at.workspace.id)).await),
+        |it| in_a_small_workspace(it, async { held(definition::fetch_all(&it.services.http, it.at.workspace.id).await) }).await),
     assumption!("An item's relations can be read", ANY,
         |it| held(relations::of_item(&it.services.http, it.at.workspace.id, it.at.item.id, false).await)),
     assumption!("A workspace's links can be traced (lineage)", ANY,
-        |it| in_a_small_workspace(it, it.call("fabric_lineage", json!({}))).await),
+        |it| in_a_small_workspace(it, reads_all(it, "fabric_lineage", json!({}))).await),
     assumption!("A workspace can be compared (compare)", ANY,
-        |it| in_a_small_workspace(it, it.call("fabric_compare", json!({"item": null}))).await),
+        |it| in_a_small_workspace(it, reads_all(it, "fabric_compare", json!({"item": null}))).await),
     assumption!("A model's definition can be read (model)", &["SemanticModel"],
-        |it| held(it.call("fabric_describe_model", json!({})).await)),
+        |it| describe_model(it).await),
     assumption!("DAX runs on the route without a workspace (dax)", &["SemanticModel"],
         |it| gives_one(it.call("fabric_query_dax", json!({"dax": ONE_IN_DAX})).await?)),
     assumption!("INFO.VIEW functions run there too", &["SemanticModel"],
@@ -201,11 +202,38 @@ async fn small_table(it: Subject<'_>) -> Result<Option<TableName>> {
     Ok(None)
 }
 
-async fn in_a_small_workspace<T>(it: Subject<'_>, trial: impl Future<Output = Result<T>>) -> Result<Finding> {
+/// `fault` gives a code for what is amiss.
+async fn over_https(it: Subject<'_>, fault: fn(&Printing) -> Option<String>) -> Result<Finding> {
+    if it.services.settings.sql_route == SqlRoute::Tds {
+        return Ok(Finding::NothingToTry("sql_route is tds"));
+    }
+    let fault = fault(it.services.sql.https_printing(&address(it).await?).await?);
+    held_if(fault.is_none(), &fault.unwrap_or_default())
+}
+
+async fn look_up_a_function(it: Subject<'_>) -> Result<Finding> {
+    let never_sent = sql::guard::check("SELECT dbo.no_such_function(1)")?;
+    held(it.services.sql.refuse_external_functions(&address(it).await?, &never_sent, Purpose::Catalog).await)
+}
+
+async fn reads_all(it: Subject<'_>, tool: &str, arguments: serde_json::Value) -> Result<Finding> {
+    if it.call(tool, arguments).await?.context.contains_key("not_read") {
+        return Ok(Finding::NothingToTry("no workspace whose items can all be read"));
+    }
+    Ok(Finding::Held)
+}
+
+async fn describe_model(it: Subject<'_>) -> Result<Finding> {
+    // The tool would turn to DAX.
+    definition::fetch(&it.services.http, it.at.workspace.id, &it.at.item, None).await?;
+    held(it.call("fabric_describe_model", json!({})).await)
+}
+
+async fn in_a_small_workspace(it: Subject<'_>, trial: impl Future<Output = Result<Finding>>) -> Result<Finding> {
     if it.services.names.collection(it.at.workspace.id, "items").await?.len() > MOST_ITEMS {
         return Ok(Finding::NothingToTry("no workspace of at most 30 items to try it on"));
     }
-    held(trial.await)
+    trial.await
 }
 
 async fn schedule_is_known(it: Subject<'_>) -> Result<Finding> {

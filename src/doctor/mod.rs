@@ -11,6 +11,7 @@ use report::Report;
 
 use crate::config::Settings;
 use crate::error::Result;
+use crate::progress;
 use crate::tools::{Front, Services};
 
 #[derive(Args)]
@@ -25,8 +26,13 @@ pub struct Doctor {
 }
 
 impl Doctor {
-    /// Says whether all was well.
+    /// Says whether all was well. Progress names databases, and this output is for pasting, so there is none.
     pub async fn run(self, settings: Result<Settings>, say: &dyn Fn(&str)) -> Result<bool> {
+        progress::report("Checking");
+        progress::observe(Default::default(), self.check(settings, say)).await
+    }
+
+    async fn check(self, settings: Result<Settings>, say: &dyn Fn(&str)) -> Result<bool> {
         say(&format!(
             "fabric-mcp {} on {} {}\n",
             env!("CARGO_PKG_VERSION"),

@@ -54,6 +54,7 @@ pub async fn check(
     let address = report
         .check("SQL item", services.address(&item), |address| format!("a {} on {}", item.kind, address.host()))?;
     report.hide(&address.database);
+    report.hide(address.host().split('.').next().unwrap_or_default());
     let route = services.settings.sql_route;
     let tds = if route == SqlRoute::Https { None } else { Some(check_tds(report, services, &address).await) };
     match tds {

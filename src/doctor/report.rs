@@ -29,9 +29,9 @@ impl<'a> Report<'a> {
         Ok(Self { say, private, hidden: hidden.into_iter().collect(), first_failure: None })
     }
 
-    /// Hides a name wherever it stands in backticks.
+    /// Hides a name wherever it stands in our backticks or in a server's quotes.
     pub fn hide(&mut self, name: &str) {
-        self.hidden.push((format!("`{name}`"), "<name>"));
+        self.hidden.extend(['`', '\'', '"'].map(|quote| (format!("{quote}{name}{quote}"), "<name>")));
     }
 
     /// An entry is usually named after a customer. Its first and last letters are enough to tell which it is.

@@ -6,10 +6,12 @@ use serde_json::Value;
 
 use super::assumptions::ASSUMPTIONS;
 use super::report::Report;
+use crate::config::SqlRoute;
 use crate::error::{Error, Result};
 use crate::reply::Shown;
+use crate::session;
+use crate::sql::is_unreached;
 use crate::tools::{self, Located, Services};
-use crate::{progress, session};
 
 /// The user may be a Viewer in one place and an admin in the next.
 const ITEMS_TRIED: usize = 3;
@@ -73,7 +75,6 @@ pub async fn run(report: &mut Report<'_>, services: &Services, workspace: Option
     }
     report.line("\nAssumptions about the service");
     for Assumption { claim, needs, trial } in ASSUMPTIONS {
-        progress::report(format!("Trying: {claim}"));
         let mut outcome = None;
         for at in all.iter().filter(|at| needs.is_empty() || needs.contains(&&*at.item.kind)).take(ITEMS_TRIED) {
             let tried = trial(Subject { services, at }).await;
@@ -88,6 +89,10 @@ pub async fn run(report: &mut Report<'_>, services: &Services, workspace: Option
         match outcome {
             Some(Ok(Finding::Held)) => report.line(&format!("held  {claim}")),
             Some(Ok(Finding::NothingToTry(why))) => report.line(&format!("none  {claim}: {why}")),
+            // The check of the path has said so, and whether HTTPS serves in its place.
+            Some(Err(error)) if is_unreached(&error) && services.settings.sql_route != SqlRoute::Tds => {
+                report.line(&format!("none  {claim}: port 1433 cannot be reached"))
+            }
             Some(Err(error)) => {
                 report.fail(claim, Error::new(code_of(&error)).hint("Please report this, with this output."))
             }

@@ -60,13 +60,15 @@ impl HostedSql {
         Self { http, way: Mutex::new((Door::Global, SqlTool::Live)) }
     }
 
-    pub async fn call(&self, item: SqlItem, query: &ReadOnlySql) -> Result<Answer> {
+    /// `patience` does not count a wait for the quota. A query cannot be stopped, so it is never sent twice.
+    pub async fn call(&self, item: SqlItem, query: &ReadOnlySql, patience: Duration) -> Result<Answer> {
         let (mut door, mut tool) = *lock(&self.way);
         let first_door = door;
         let other_door = if door == Door::Global { Door::Item } else { Door::Global };
         let mut was_cold = false;
         loop {
-            let request = Request::of(NonGet::HostedSql { item, door, tool, query }).patient(TIMEOUT);
+            let request =
+                Request::of(NonGet::HostedSql { item, door, tool, query }).patient(patience.min(TIMEOUT)).only_once();
             let message = match self.http.send(&request).await {
                 Err(error) if error.kind == Kind::NotFound && door == first_door => {
                     door = other_door;

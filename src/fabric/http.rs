@@ -110,8 +110,11 @@ impl Incoming {
 }
 
 /// Not retried: the same wait again would only double the delay.
+pub const NO_ANSWER: &str = "NoAnswer";
+
 fn silent(url: &Url, patience: Duration) -> Error {
     Error::new(format!("{} was silent for {} seconds.", url.host_str().unwrap_or_default(), patience.as_secs()))
+        .code(NO_ANSWER)
         .hint("Try again, or ask for less.")
 }
 

@@ -24,7 +24,7 @@ mod request;
 
 pub use endpoint::sql_kinds;
 pub use failure::{from_body as error_from_body, without_privacy_tags};
-pub use http::Http;
+pub use http::{Http, NO_ANSWER};
 pub use model::{Item, Workspace, WorkspaceKind};
 pub use names::{Names, matching};
 pub use paging::Progress;

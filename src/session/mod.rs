@@ -10,8 +10,8 @@ pub use audit::open as open_audit_log;
 pub use continuation::{Answer, Continuations};
 
 use crate::error::{Error, Result};
-use crate::reply::Shown;
-use crate::sql::route;
+use crate::reply::{Reply, Shown};
+use crate::sql::route::{self, OverHttps};
 use crate::tools::{Arguments, Services, Spec};
 
 /// `arguments` have passed the tool's signature.
@@ -19,9 +19,9 @@ pub async fn run(services: &Services, tool: &Spec, arguments: Arguments) -> Resu
     let (began, audit) = (Instant::now(), audit::Entry::begin(services, tool.name, &arguments)?);
     let call = services.names.despite_stale_ids(|| (tool.run)(services, arguments.clone()));
     let outcome = match route::watch(call).await {
-        (Ok(reply), true) => Ok(reply.with("sql_route", "https")),
-        (Err(error), true) => Err(Error { message: format!("{} (sql_route: https)", error.message), ..error }),
-        (outcome, false) => outcome,
+        (Ok(reply), Some(route)) => Ok(over_https(reply, &route)),
+        (Err(error), Some(_)) => Err(Error { message: format!("{} (sql_route: https)", error.message), ..error }),
+        (outcome, None) => outcome,
     };
     audit.into_iter().try_for_each(|entry| entry.end(outcome.as_ref().err()))?;
     tracing::info!(
@@ -34,4 +34,13 @@ pub async fn run(services: &Services, tool: &Spec, arguments: Arguments) -> Resu
         reply.context.shift_insert(0, "instance".into(), services.settings.instance.clone().into());
         Shown::new(reply)
     })
+}
+
+fn over_https(mut reply: Reply, route: &OverHttps) -> Reply {
+    if !route.losses.is_empty() {
+        reply = reply.note(format!("Values may not be exact: this route changes {}.", route.losses.join(", ")));
+    }
+    // Exports do not go this way.
+    reply.past_cap.get_or_insert("For the rest, aggregate or filter, or raise max_rows to at most 10,000.");
+    reply.with("sql_route", "https")
 }

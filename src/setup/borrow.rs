@@ -24,7 +24,10 @@ fn ours() -> Result<Vec<(String, &'static str, Entry)>> {
 /// The name of a pinned entry whose replies carry this label.
 pub fn labelled(instance: &str) -> Option<String> {
     let is_it = |name: &str, entry: &Entry| {
-        (name == instance || entry.setting("FABRIC_MCP_INSTANCE") == Some(instance))
+        // An entry is usually called `fabric-contoso`, and its customer `contoso`.
+        let customer = name.strip_prefix("fabric").map(|rest| rest.trim_start_matches(['-', '_']));
+        let labels = [Some(name), customer, entry.setting("FABRIC_MCP_INSTANCE")];
+        labels.iter().flatten().any(|label| label.eq_ignore_ascii_case(instance))
             && PINS.iter().any(|pin| entry.setting(pin).is_some())
     };
     ours().ok()?.into_iter().find(|(name, _, entry)| is_it(name, entry)).map(|(name, ..)| name)

@@ -121,7 +121,10 @@ impl Setup {
 async fn add(name: &str, target: &Target, settings: &Settings, sources: &Sources, say: &impl Fn(&str)) -> Result<()> {
     if !(1..=LONGEST_NAME).contains(&name.len()) || !name.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
     {
-        return Err(Error::new(format!("An entry's name has up to 32 ASCII letters, digits, `-` and `_`: `{name}`")));
+        // With every tool offered, a new entry's name must be one shorter still.
+        return Err(Error::new(format!(
+            "Give the entry a name of up to 31 ASCII letters, digits, `-` and `_`: `{name}`"
+        )));
     }
     let mut files = target.open().await?;
     let mut proven: Vec<(Entry, Entry)> = Vec::new();

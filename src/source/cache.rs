@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use super::{Loaded, Wanted};
 use crate::definitions::Estate;
 use crate::error::Result;
+use crate::sql::route;
 use crate::sync::lock;
 
 const HEAVIEST: usize = 512 << 20;
@@ -55,8 +56,9 @@ impl Cache {
             }
         }
         let read_at = Instant::now();
-        let (estate, worth_keeping) = load.await?;
-        let (weight, loaded) = (estate.weight(), Loaded { estate: Arc::new(estate), read_at });
+        let (outcome, sql_route) = route::watch(load).await;
+        let (estate, worth_keeping) = outcome?;
+        let (weight, loaded) = (estate.weight(), Loaded { estate: Arc::new(estate), read_at, sql_route });
         if worth_keeping && weight <= HEAVIEST {
             let mut entries = lock(&self.entries);
             while entries.values().map(|entry| entry.weight).sum::<usize>() + weight > HEAVIEST

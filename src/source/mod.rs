@@ -18,6 +18,7 @@ use crate::error::{Error, Kind, Result};
 use crate::fabric::{Item, Workspace};
 use crate::matching::{named, suggest};
 use crate::reply::Reply;
+use crate::sql::route::{self, OverHttps};
 use crate::tools::{Front, Services};
 
 const GAPS_NAMED: usize = 12;
@@ -41,6 +42,7 @@ pub enum Wanted {
 pub struct Loaded {
     pub estate: Arc<Estate>,
     pub read_at: std::time::Instant,
+    sql_route: Option<OverHttps>,
 }
 
 /// Parsing takes long enough to hold up other calls.
@@ -82,12 +84,16 @@ impl Place {
                     (item.id, &item.name, &item.description, item.folder_id).hash(&mut hasher);
                     sum.wrapping_add(hasher.finish())
                 });
-                cache
+                let loaded = cache
                     .get((workspace.id.to_string(), wanted), signature, ttl, async {
                         let (estate, lasting) = live::load(services, workspace, &items, wanted).await;
                         Ok((estate, keep && lasting))
                     })
-                    .await
+                    .await?;
+                if let Some(route) = &loaded.sql_route {
+                    route::note(route.clone());
+                }
+                Ok(loaded)
             }
         }
     }

@@ -1,23 +1,23 @@
 //! Runs guarded SQL by the route that the settings and the network allow.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
+use super::Address;
+use super::external::{Learnt, Walk};
 use super::guard::{self, ReadOnlySql};
 use super::https::{Https, Printing};
 use super::over_tds::{self, Failure};
 use super::pool::Pool;
+use super::retry::Retries;
 use super::route::ClosedPorts;
+use super::server_error::means_asleep;
 use super::tds::Network;
-use super::{Address, quote};
 use crate::auth::Auth;
 use crate::config::{MOST_ROWS, Settings, SqlRoute};
 use crate::error::{Error, Result};
 use crate::fabric::Http;
 use crate::table::{Collector, Sink, Table};
-
-const NO_SUCH_DATABASE: &[&str] = &["208", "911", "40515"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -42,6 +42,7 @@ pub struct Sql {
     https: Https,
     route: SqlRoute,
     closed_ports: ClosedPorts,
+    learnt: Learnt,
     timeout: Duration,
 }
 
@@ -53,6 +54,7 @@ impl Sql {
             https: Https::new(http, settings.sql_timeout),
             route: settings.sql_route,
             closed_ports: ClosedPorts::default(),
+            learnt: Learnt::default(),
             timeout: settings.sql_timeout,
         }
     }
@@ -70,9 +72,14 @@ impl Sql {
 
     /// Logs in outside the pool, and tells which servers answered on the way.
     pub async fn trace_login(&self, address: &Address) -> (Vec<String>, Result<()>) {
-        let mut hops = Vec::new();
-        let outcome = self.pool.log_in(address, &mut hops).await.map(drop);
-        (hops, outcome)
+        let mut retries = Retries::new();
+        loop {
+            let mut hops = Vec::new();
+            match self.pool.log_in(address, &mut hops).await {
+                Err(error) if means_asleep(&error) && retries.pause_after(&error, address).await => {}
+                outcome => return (hops, outcome.map(drop)),
+            }
+        }
     }
 
     pub async fn https_printing(&self, address: &Address) -> Result<&Printing> {
@@ -91,10 +98,18 @@ impl Sql {
         sink: &mut dyn Sink,
         purpose: Purpose,
     ) -> Result<Vec<String>> {
-        for statement in statements {
-            self.refuse_external_functions(address, statement, purpose).await?;
-        }
+        let look_up = if purpose == Purpose::Export { purpose } else { Purpose::Catalog };
+        self.refuse_external_functions(address, &ReadOnlySql::join(statements), look_up).await?;
         self.run(address, statements, sink, purpose).await
+    }
+
+    pub async fn refuse_external_functions(
+        &self,
+        address: &Address,
+        query: &ReadOnlySql,
+        purpose: Purpose,
+    ) -> Result<()> {
+        Walk { sql: self, learnt: &self.learnt, address, purpose }.refuse_external_functions(query).await
     }
 
     /// Queries of our own, each with one result. They pass the guard like any other, and are never partial.
@@ -102,7 +117,7 @@ impl Sql {
         self.own_for(Purpose::Catalog, address, statements).await
     }
 
-    async fn own_for<const N: usize>(
+    pub(super) async fn own_for<const N: usize>(
         &self,
         purpose: Purpose,
         address: &Address,
@@ -117,37 +132,6 @@ impl Sql {
                 .hint("Query a part of INFORMATION_SCHEMA."));
         }
         collector.tables.try_into().map_err(|_| Error::new("The server gave an unexpected number of results."))
-    }
-
-    /// A warehouse function of type `XF` runs Python, which can write. It is looked up every time, since it
-    /// could be created at any moment, and on the server, whose collation decides which names are equal.
-    async fn refuse_external_functions(&self, address: &Address, sql: &ReadOnlySql, purpose: Purpose) -> Result<()> {
-        let purpose = if purpose == Purpose::Export { purpose } else { Purpose::Catalog };
-        let mut by_database: BTreeMap<_, Vec<_>> = BTreeMap::new();
-        for call in sql.calls() {
-            by_database.entry(call.database.as_deref()).or_default().push(quote::text(&call.name));
-        }
-        for (database, names) in by_database {
-            let prefix = database.map(|name| quote::name(name) + ".").unwrap_or_default();
-            let look_up =
-                format!("SELECT name FROM {prefix}sys.objects WHERE type = 'XF' AND name IN ({})", names.join(", "));
-            let found = match self.own_for(purpose, address, [&look_up]).await {
-                Ok([found]) => found,
-                // Then it was `table.column.method()`, or it fails just the same when it runs.
-                Err(error) if database.is_some() && NO_SUCH_DATABASE.iter().any(|code| error.has_code(code)) => {
-                    continue;
-                }
-                Err(error) => return Err(error),
-            };
-            if let Some(name) = found.rows.iter().flatten().next() {
-                let message = format!(
-                    "Refused, and not run: `{}` is bound to code outside the database, which could write.",
-                    name.text()
-                );
-                return Err(Error::new(message).hint("Query the tables without that function."));
-            }
-        }
-        Ok(())
     }
 
     fn prefers_https(&self, address: &Address) -> bool {

@@ -4,6 +4,7 @@ mod address;
 pub(crate) mod catalog;
 mod client;
 mod cut_watch;
+mod external;
 pub mod guard;
 mod https;
 mod over_tds;
@@ -21,6 +22,7 @@ pub(crate) use address::Address;
 pub use address::pairs as connection_pairs;
 pub(crate) use client::{Purpose, Sql};
 pub(crate) use cut_watch::CutWatch;
+pub(crate) use https::Printing;
 pub(crate) use tds::{UNREACHED, is_unreached};
 
 /// A lakehouse's SQL endpoint cuts longer strings without a word.

@@ -17,7 +17,11 @@ const MOST_LOST_CONNECTIONS: usize = 3;
 /// A database that has been idle takes 45 to 90 seconds to come back.
 const TIME_TO_WAKE: Duration = Duration::from_secs(120);
 
+/// Four tries a minute leave most of the hosted server's twenty calls to other queries.
+const PAUSE_UNDER_A_QUOTA: Duration = Duration::from_secs(15);
+
 pub struct Retries {
+    longest_wake_pause: Duration,
     began: Instant,
     faults: usize,
     lost_connections: usize,
@@ -25,7 +29,11 @@ pub struct Retries {
 
 impl Retries {
     pub fn new() -> Self {
-        Self { began: Instant::now(), faults: 0, lost_connections: 0 }
+        Self { longest_wake_pause: PAUSES[3], began: Instant::now(), faults: 0, lost_connections: 0 }
+    }
+
+    pub fn under_a_quota() -> Self {
+        Self { longest_wake_pause: PAUSE_UNDER_A_QUOTA, ..Self::new() }
     }
 
     /// Waits for the next try, or says that there is none.
@@ -36,7 +44,7 @@ impl Retries {
         let waited = self.began.elapsed();
         let pause = if server_error::means_asleep(error) || error.has_code(LOGIN_TIMED_OUT) {
             progress::report(format!("Waiting for {} to wake, {} s so far", address.database, waited.as_secs()));
-            (waited < TIME_TO_WAKE).then(|| (waited / 4).clamp(PAUSES[1], PAUSES[3]))
+            (waited < TIME_TO_WAKE).then(|| waited.clamp(self.longest_wake_pause / 15, self.longest_wake_pause))
         } else {
             self.lost_connections += usize::from(error.has_code(CONNECTION_LOST) || error.has_code(UNREACHED));
             self.faults += 1;

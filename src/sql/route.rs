@@ -1,6 +1,6 @@
 //! Remembers where TDS is closed, and lets a reply say that its SQL went over HTTPS.
 
-use std::cell::Cell;
+use std::cell::RefCell;
 use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -39,15 +39,22 @@ impl ClosedPorts {
     }
 }
 
+/// Some of a reply's SQL went over HTTPS.
+#[derive(Clone, Default)]
+pub struct OverHttps {
+    /// What that server changes in the values that it prints.
+    pub losses: Vec<&'static str>,
+}
+
 tokio::task_local! {
-    static USED_HTTPS: Cell<bool>;
+    static USED: RefCell<Option<OverHttps>>;
 }
 
-pub(super) fn note_https() {
-    let _ = USED_HTTPS.try_with(|used| used.set(true));
+pub fn note(route: OverHttps) {
+    let _ = USED.try_with(|used| used.replace(Some(route)));
 }
 
-/// Runs a call, and says whether any of its SQL went over HTTPS.
-pub async fn watch<T>(call: impl Future<Output = T>) -> (T, bool) {
-    USED_HTTPS.scope(Cell::new(false), async { (call.await, USED_HTTPS.with(Cell::get)) }).await
+/// Runs some work, and says whether any of its SQL went over HTTPS.
+pub async fn watch<T>(work: impl Future<Output = T>) -> (T, Option<OverHttps>) {
+    USED.scope(RefCell::default(), async { (work.await, USED.with(RefCell::take)) }).await
 }

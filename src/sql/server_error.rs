@@ -29,7 +29,10 @@ pub fn means_asleep(error: &Error) -> bool {
 }
 
 pub fn from_text(message: &str, address: &Address) -> Error {
-    match KNOWN_BY_TEXT.iter().find(|(text, _)| message.contains(text)) {
+    // The server quotes names and values, which can say anything. A value can hold quotes of its own.
+    let (first, last) = (message.find(['\'', '"']), message.rfind(['\'', '"']));
+    let own_words = first.zip(last).map_or([message, ""], |(first, last)| [&message[..first], &message[last..]]);
+    match KNOWN_BY_TEXT.iter().find(|(text, _)| own_words.iter().any(|words| words.contains(text))) {
         Some(&(_, code)) => from_number(code, message, None, address),
         None => Error::of(Kind::Rejected, format!("SQL error: {message}")),
     }

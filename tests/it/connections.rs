@@ -187,7 +187,7 @@ fn every_warning_and_error_is_shown() {
     let warning = "Warning: Null value is eliminated by an aggregate or other SET operation.";
     sim.switches().query_messages.push((0, warning.into()));
     assert_eq!(client.query("Gold", "SELECT 1").json()["note"], format!("The server says: {warning}"));
-    assert_eq!(client.query("Gold", "SELECT 1").json()["note"], Value::Null);
+    assert_eq!(client.query("Gold", "SELECT 1 FROM dim_product").json()["note"], Value::Null);
     sim.switches().query_messages.push((207, "Invalid column name 'nmae'.".into()));
     client.query("Gold", "SELECT regoin FROM dim_customer").fails(&["'nmae'", "'regoin'", "`Name`"]);
 }

@@ -15,7 +15,7 @@ fn pages_keep_the_budget_and_run_nothing_again() {
     assert_eq!(ids, (1..=2000).map(Value::from).collect::<Vec<_>>());
     has(&pages.last().unwrap().text(), &["stopped at 2,000 rows", "raise max_rows"]);
     assert_eq!(client.more(&pages[0].json()).blocks, pages[1].blocks, "a cursor can be used twice");
-    assert_eq!(sim.log().batches.len(), 1);
+    assert_eq!(sim.log().batches.len(), 2, "the look for external functions, and the query");
     client.call("fabric_more", json!({"cursor": "nope"})).fails(&["unknown", "Run the call again"]);
 }
 

@@ -142,9 +142,27 @@ fn with_all_a_failed_assumption_gives_its_code_and_not_its_message() {
     assert!(!report.out.contains("Northwind"));
     report.fails(&[
         "FAIL  DAX runs on the route without a workspace (dax): 400 FeatureDisabled",
-        "FAIL  The warehouse engine accepts our TDS login (query-raw): TdsUnreached",
+        "none  The warehouse engine accepts our TDS login (query-raw): port 1433 cannot be reached",
         "held  INFORMATION_SCHEMA lists the tables",
         "held  A report names its model",
         "held  A lakehouse table has its SQL side",
     ]);
+}
+
+#[test]
+fn it_waits_for_a_sleeping_database_and_a_slow_run_names_nothing() {
+    let sim = Sim::start();
+    sim.switches().asleep_until = Some(std::time::Instant::now() + std::time::Duration::from_secs(4));
+    let ran = cli(&sim, &["doctor", "Sales", "Gold"]);
+    assert!(!ran.err.contains("Gold") && !ran.out.contains("Gold"), "{}", ran.err);
+    has(&ran.ok(), &["ok    values"]);
+    sim.switches().login_errors.push_back((4060, "Cannot open database \"Gold\" requested by the login.".into()));
+    cli(&sim, &["doctor", "Sales", "Gold"]).fails(&["Cannot open database <name>"]);
+}
+
+#[test]
+fn with_the_route_fixed_at_tds_nothing_goes_to_the_hosted_server() {
+    let sim = Sim::start();
+    has(&cli(&sim, &["doctor", "--all", "Sales", "--sql-route", "tds"]).ok(), &["sql_route is tds"]);
+    assert!(sim.log().calls().iter().all(|call| !call.contains("/dataPlane/")));
 }

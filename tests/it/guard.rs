@@ -31,12 +31,74 @@ fn honest_queries_run_and_the_server_gets_the_cleaned_text() {
     let sql =
         "\u{feff}-- what was deleted?\r\nSELECT COUNT(*) AS größe FROM dim_product WHERE Product <> 'DELETE'\r\nGO";
     assert_eq!(client.query("Gold", sql).rows(), json!([[4]]));
-    assert_eq!(sim.log().batches[0], "   \nSELECT COUNT(*) AS [größe] FROM dim_product WHERE Product <> 'DELETE' \n");
+    assert_eq!(sim.log().batches[1], "   \nSELECT COUNT(*) AS [größe] FROM dim_product WHERE Product <> 'DELETE' \n");
+}
+
+pub const EXTERNAL_FUNCTION: &str = "CREATE FUNCTION dbo.notify_supplier AS EXTERNAL FUNCTION Suppliers.notify";
+
+/// Only the catalog shows it.
+fn function(name: &str, body: &str) -> String {
+    format!("CREATE FUNCTION dbo.{name}() RETURNS TABLE AS RETURN {body}")
+}
+
+#[test]
+fn a_function_bound_to_code_is_refused_behind_views_and_functions_and_in_other_databases() {
+    let (sim, mut client) = start();
+    sim.load("Sales", "Gold", EXTERNAL_FUNCTION);
+    sim.load("Sales", "Gold", &function("inner_step", "SELECT dbo.notify_supplier(1) AS sent"));
+    sim.load("Sales", "Gold", "CREATE VIEW dbo.outer_step AS SELECT sent FROM dbo.inner_step() /* unbound */");
+    sim.load("Sales", "Silver", "CREATE VIEW dbo.far AS SELECT sent FROM Gold.dbo.outer_step /* unbound */");
+    for (item, sql) in [
+        ("Gold", "SELECT * FROM inner_step()"),
+        ("Gold", "SELECT * FROM dim_product, [outer_step]"),
+        ("Silver", "SELECT * FROM Gold..outer_step"),
+        ("Silver", "SELECT * FROM far"),
+    ] {
+        client.query(item, sql).fails(&["`notify_supplier` is bound to code", "through a view or function"]);
+    }
+    assert!(sim.log().batches.iter().all(|batch| batch.contains("sys.objects")));
+    assert_eq!(
+        client.query("Gold", "SELECT COUNT(*), 1 AS notify_supplier FROM revenue_by_region").json()["row_count"],
+        1
+    );
+
+    sim.load("Sales", "Gold", "CREATE VIEW dbo.sealed WITH ENCRYPTION AS SELECT 1 AS a /* unbound */");
+    client.query("Gold", "SELECT * FROM sealed").fails(&["the SQL of `sealed` cannot be read"]);
+}
+
+#[test]
+fn a_database_without_such_a_function_is_asked_once() {
+    let (sim, mut client) = start();
+    let mut batches = |sql: &str| {
+        sim.log().clear();
+        client.query("Gold", sql).json();
+        sim.log().batches.len()
+    };
+    assert_eq!(batches("SELECT * FROM dim_product"), 2);
+    assert_eq!(batches("SELECT * FROM dim_customer"), 1);
+    assert_eq!(batches("SELECT * FROM revenue_by_region"), 2, "a view may lead to another database");
+    assert_eq!(batches("SELECT * FROM revenue_by_region"), 1);
+}
+
+#[test]
+fn hints_that_block_are_refused_and_names_that_look_like_statements_are_not() {
+    for hint in ["TABLOCK, HOLDLOCK", "SERIALIZABLE", "[holdlock]", "REPEATABLEREAD", "NOLOCK TABLOCK"] {
+        assert!(check(&format!("SELECT * FROM t WITH ({hint})")).is_err(), "{hint}");
+    }
+    for honest in ["SELECT a * load x FROM t", "SELECT (a + 1) * copy x, 2 * move y, a & get z FROM t"] {
+        assert!(check(honest).is_ok(), "{honest}");
+    }
+    for list in ["*", "t.*", "TOP 1 *", "TOP ((1) + 1) *", "DISTINCT *", "a, *"] {
+        assert!(check(&format!("SELECT {list} COPY x")).is_err(), "{list}");
+    }
 }
 
 #[test]
 fn a_function_bound_to_code_is_refused_however_it_is_named() {
     let (sim, mut client) = start();
+    client.query("Gold", "SELECT * FROM dim_product").json();
+    sim.load("Sales", "Gold", EXTERNAL_FUNCTION);
+    sim.log().clear();
     for (item, call) in [
         ("Gold", "dbo.notify_supplier(1)"),
         ("Gold", "[dbo] . \"notify_supplier\"/**/(1)"),
@@ -57,7 +119,7 @@ fn files_are_read_from_onelake_only() {
     for allowed in [
         "'Files/a.csv', FORMAT = 'CSV', HEADER_ROW = TRUE",
         "N'https://westeurope-onelake.dfs.fabric.microsoft.com/w/l/Files/*.parquet'",
-        "('/Files/a.csv', 'abfss://w@onelake.dfs.fabric.microsoft.com/l/Files/b.csv')",
+        "('/Files/a.csv', 'abfss://Sales.Prod@onelake.dfs.fabric.microsoft.com/l/Files/b.csv')",
     ] {
         assert!(read(allowed), "{allowed}");
     }

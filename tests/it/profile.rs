@@ -22,7 +22,7 @@ fn one_call_shows_the_statistics_and_a_lagging_endpoint() {
         reply["note"].as_str().unwrap(),
         &["it has 500 rows, and Delta 520", "`tags` (array, a type", "`channel` (string, not synced"],
     );
-    assert_eq!(sim.log().batches.len(), 2);
+    assert_eq!(sim.log().batches.len(), 3, "the columns, the look for external functions, and the profile");
     assert!(profile(&mut client, "Bronze", "raw_orders").json()["note"].is_null());
 }
 

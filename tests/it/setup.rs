@@ -320,6 +320,9 @@ fn a_command_can_act_as_an_entry() {
     let capped = cli(&sim, &["--entry", "fabrikam", "query", "Operations", "Plant", "SELECT 1 UNION SELECT 2"]).json();
     assert_eq!(capped["row_count"], 1);
     cli(&sim, &["whoami", "--instance", "fabrikam"]).fails(&["--entry fabrikam"]);
+    let pinned = ["--az-subscription", "Contoso Retail", "--client", "cursor"];
+    cli(&sim, &[&["setup", "add", "--name", "fabric-contoso"][..], &pinned].concat()).ok();
+    cli(&sim, &["whoami", "--instance", "contoso"]).fails(&["--entry fabric-contoso"]);
     cli(&sim, &["--user", "x", "whoami", "--entry", "fabrikam"]).fails(&["--user cannot go with it"]);
     cli(&sim, &["whoami", "--entry", "fabrikan"]).fails(&["`fabrikam`"]);
     cli(&sim, &[&add[..], &["Contoso Retail", "--client", "copilot"]].concat()).ok();

@@ -104,6 +104,7 @@ fn auto_refuses_a_server_that_rounds_trims_or_cuts() {
         assert!(sim.log().batches.iter().all(|batch| batch.contains("wide_decimal")));
         let chosen = cli(&sim, &["query", "Sales", "Gold", "SELECT 12345", "--sql-route", "https"]).json();
         has(chosen["note"].as_str().unwrap(), &["may not be exact", loss]);
+        has(&cli(&sim, &["catalog", "Sales", "Gold", "--sql-route", "https"]).ok(), &["may not be exact", loss]);
     }
 }
 
@@ -124,6 +125,7 @@ fn its_limits_never_cut_in_silence() {
     let many = cli(&sim, &["query", "Sales", "Gold", "SELECT ClickId FROM clickstream", "--max-rows", "50000"]).json();
     assert_eq!((&many["row_count"], &many["capped"]), (&json!(10_000), &json!(true)));
     has(many["note"].as_str().unwrap(), &["at most 10,000 rows"]);
+    assert!(!many["note"].to_string().contains("export"));
     client.query("Gold", "SELECT 1 SELECT 2").fails(&["several results", "sql_route: https"]);
     sim.switches().hosted_sql.calls_a_minute = 1;
     has(&client.query("Gold", "SELECT 3").text(), &["running", "throttling"]);
@@ -132,6 +134,7 @@ fn its_limits_never_cut_in_silence() {
 #[test]
 fn only_the_guards_text_is_sent_and_errors_keep_their_hints() {
     let (sim, mut client) = behind_a_firewall(&[]);
+    sim.load("Sales", "Gold", crate::guard::EXTERNAL_FUNCTION);
     client.query("Gold", "SELECT 1; DROP TABLE dim_product").fails(&["Refused"]);
     client.query("Gold", "SELECT dbo.notify_supplier(1)").fails(&["bound to code outside"]);
     client.query("Gold", "SELECT * FROM DIM_product -- remark").fails(&["Invalid object name", "`dbo.dim_product`"]);
@@ -166,4 +169,27 @@ fn a_cold_workspace_the_other_address_and_the_documented_tool_name_are_tried() {
     assert_eq!(hosted_calls(&sim), 5);
     sim.switches().hosted_sql.off = true;
     cli(&sim, &["query", "Sales", "Gold", "SELECT 1"]).fails(&["port 1433", "HTTPS failed too", "404"]);
+}
+
+#[test]
+fn a_wait_for_the_quota_is_not_the_querys_time_and_a_query_is_sent_once() {
+    let (sim, mut client) = behind_a_firewall(&[("SQL_TIMEOUT", "2")]);
+    client.query("Gold", "SELECT 1").json();
+    sim.switches().http_faults.push(Fault::throttle("/dataPlane/", 3));
+    assert_eq!(client.query("Gold", "SELECT 2").rows(), json!([["2"]]));
+    sim.log().clear();
+    sim.switches().http_faults.push(Fault::new("/dataPlane/", 504, "GatewayTimeout"));
+    client.query("Gold", "SELECT 3").fails(&["504", "not sent again"]);
+    assert_eq!(hosted_calls(&sim), 1);
+    client.query("Gold", "SELECT CAST('is not currently available' AS int)").fails(&["SQL error"]);
+    assert_eq!(hosted_calls(&sim), 2);
+}
+
+#[test]
+fn facts_from_the_cache_still_name_their_route() {
+    let (_sim, mut client) = behind_a_firewall(&[]);
+    for _ in 0..2 {
+        let search = json!({"workspace": "Sales", "text": "Region", "scope": "columns"});
+        assert_eq!(client.call("fabric_search", search).json()["sql_route"], "https");
+    }
 }

@@ -2,6 +2,7 @@
 //! between a model and a write. Only `check` makes a `ReadOnlySql`, and the SQL client runs nothing else.
 
 pub mod lexer;
+mod mentions;
 mod results;
 mod rules;
 mod storage;
@@ -13,7 +14,8 @@ use sqlparser::dialect::MsSqlDialect;
 use sqlparser::parser::Parser;
 
 use crate::error::Error;
-use lexer::{Lexed, Token};
+use lexer::Lexed;
+pub use mentions::Mention;
 
 const LONGEST_SQL: usize = 1 << 20;
 /// sqlparser backtracks, and frees its tree by recursion, so its opinion is asked only within these bounds.
@@ -35,18 +37,11 @@ impl From<Refusal> for Error {
     }
 }
 
-/// What looks like a call of a user's function. It may be bound to code, which only the database knows.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Call {
-    pub database: Option<String>,
-    pub name: String,
-}
-
 /// Cleaned text that holds only queries. The server gets this, never the original.
 #[derive(Debug)]
 pub struct ReadOnlySql {
     text: String,
-    calls: BTreeSet<Call>,
+    mentions: BTreeSet<Mention>,
     results: usize,
 }
 
@@ -55,8 +50,8 @@ impl ReadOnlySql {
         &self.text
     }
 
-    pub fn calls(&self) -> &BTreeSet<Call> {
-        &self.calls
+    pub fn mentions(&self) -> &BTreeSet<Mention> {
+        &self.mentions
     }
 
     /// How many result sets it gives, at most.
@@ -68,7 +63,7 @@ impl ReadOnlySql {
     pub fn join(parts: &[Self]) -> Self {
         Self {
             text: parts.iter().map(Self::text).collect::<Vec<_>>().join(";\n"),
-            calls: parts.iter().flat_map(|part| part.calls.iter().cloned()).collect(),
+            mentions: parts.iter().flat_map(|part| part.mentions.iter().cloned()).collect(),
             results: parts.iter().map(Self::results).sum(),
         }
     }
@@ -93,7 +88,7 @@ pub fn check(sql: &str) -> Result<ReadOnlySql, Refusal> {
             "Separate statements with semicolons, and bracket odd names.",
         ));
     }
-    Ok(ReadOnlySql { calls: calls(&tokens), results: results::count(&tokens), text: cleaned })
+    Ok(ReadOnlySql { mentions: mentions::find(&tokens), results: results::count(&tokens), text: cleaned })
 }
 
 /// A tenth of honest T-SQL is beyond sqlparser. There the rules stand alone.
@@ -103,22 +98,7 @@ fn parses_as_other_than_queries(cleaned: &str) -> bool {
     statements.iter().any(|each| !matches!(each, Statement::Query(_) | Statement::Declare { .. } | Statement::Set(_)))
 }
 
-fn calls(tokens: &[Token]) -> BTreeSet<Call> {
-    let call_before = |end: usize| {
-        let [before @ .., dot, name] = &tokens[..end] else { return None };
-        if !dot.is(".") || !name.could_be_name() {
-            return None;
-        }
-        let database = match before {
-            [.., schema] if schema.could_be_name() && schema.value == "sys" => return None,
-            [.., database, dot, _] if dot.is(".") && database.could_be_name() => Some(database),
-            [.., database, dot] if dot.is(".") && database.could_be_name() => Some(database),
-            [.., schema] if schema.could_be_name() => None,
-            // A method of an expression or a variable.
-            [.., value] if value.is(")") || value.kind == lexer::Kind::Variable => return None,
-            _ => None,
-        };
-        Some(Call { database: database.map(|token| token.value.to_string()), name: name.value.to_string() })
-    };
-    (0..tokens.len()).filter(|&index| tokens[index].is("(")).filter_map(call_before).collect()
+/// Of a view's or function's own SQL. `None` if it cannot be read.
+pub fn mentions_in(definition: &str) -> Option<BTreeSet<Mention>> {
+    lexer::lex(definition).ok().map(|lexed| mentions::find(&lexed.tokens))
 }

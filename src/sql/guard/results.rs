@@ -44,12 +44,34 @@ fn opens_a_statement(before: &[Token], inside: &[Token]) -> bool {
         return false;
     }
     let Some(last) = before.last() else { return true };
+    if before_top(before).is_some() {
+        return false;
+    }
     match last.kind {
         Kind::Symbol => last.is_any(&[";", ")"]) || (last.is("*") && ends_a_select_list(before)),
         // `COALESCE((SELECT …), 0)` is a call: an argument that is a query needs parentheses of its own.
-        Kind::Word | Kind::Name if inside[0].is("(") => is_only_a_query(inside) && !last.is_any(TAKE_A_SUBQUERY),
+        Kind::Word | Kind::Name if inside[0].is("(") => {
+            is_only_a_query(inside) && !last.is_any(TAKE_A_SUBQUERY) && !begins_an_operand(&before[..before.len() - 1])
+        }
         _ => !last.is_any(TAKE_A_SUBQUERY),
     }
+}
+
+/// What comes before a `TOP n` or `TOP (n)` that `tokens` end with.
+fn before_top<'t, 'a>(tokens: &'t [Token<'a>]) -> Option<&'t [Token<'a>]> {
+    match tokens {
+        [before @ .., top, open, _, close] if top.is("TOP") && open.is("(") && close.is(")") => Some(before),
+        [before @ .., top, count] if top.is("TOP") && count.kind == Kind::Number => Some(before),
+        _ => None,
+    }
+}
+
+/// Whether a word after `tokens` would begin a value, as a function's name does, and not be a table or an alias.
+/// A bare column there, with a statement in double parentheses straight after it, is a call to the server too.
+fn begins_an_operand(tokens: &[Token]) -> bool {
+    let Some(last) = tokens.last() else { return false };
+    let takes_a_value = last.is_any(TAKE_A_SUBQUERY) && !last.is_any(&["FROM", "JOIN", "AS"]);
+    takes_a_value || before_top(tokens).is_some() || (last.kind == Kind::Symbol && !last.is_any(&[")", ";", "."]))
 }
 
 fn ends_a_select_list(before: &[Token]) -> bool {
@@ -83,6 +105,9 @@ mod tests {
         "SELECT (SELECT 1), 2 * (SELECT 3) FROM (SELECT 1 AS x) AS s WHERE x IN (SELECT 1) AND NOT EXISTS (SELECT 1)",
         "SELECT COALESCE((SELECT MAX(a) FROM t), 0), CAST((SELECT 1) AS int) FROM t",
         "(SELECT 1) UNION (SELECT 2)",
+        "SELECT ABS((SELECT MIN(a) FROM t)) FROM t WHERE YEAR((SELECT MAX(d) FROM t)) = 1",
+        "SELECT TOP 2 (SELECT COUNT(*) FROM t) AS n, a FROM t",
+        "SELECT TOP (2) (SELECT 1), a FROM t WHERE 2026 = YEAR((SELECT GETDATE()))",
         "SELECT @v, 'SELECT' AS [SELECT] FROM t",
         "((SELECT a FROM t))",
     ];

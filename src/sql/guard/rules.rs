@@ -8,6 +8,8 @@ use super::{Refusal, storage};
 
 pub const DEEPEST_NESTING: usize = 256;
 
+const LONGEST_OPERAND: usize = 200;
+
 const OPENERS: &[&str] = &["SELECT", "WITH", "(", "DECLARE", "SET", ";"];
 const RESERVED: &[&str] = &[
     "ADD",
@@ -64,8 +66,8 @@ const UNRESERVED: &[&str] =
     &["COPY", "DISABLE", "ENABLE", "GET", "MOVE", "RECEIVE", "RENAME", "SEND", "THROW", "DUMP", "LOAD"];
 /// No statement can end with one of these, so what follows does not begin one.
 const BEFORE_A_NAME: &[&str] = &[
-    ".", ",", "(", "=", "<", ">", "+", "-", "/", "%", "AS", "SELECT", "DISTINCT", "FROM", "JOIN", "WHERE", "AND", "OR",
-    "NOT", "BY", "HAVING", "CASE", "WHEN", "THEN", "ELSE", "LIKE", "BETWEEN", "WITH",
+    ".", ",", "(", "=", "<", ">", "+", "-", "/", "%", "&", "|", "^", "~", "AS", "SELECT", "DISTINCT", "FROM", "JOIN",
+    "WHERE", "AND", "OR", "NOT", "BY", "HAVING", "CASE", "WHEN", "THEN", "ELSE", "LIKE", "BETWEEN", "WITH",
 ];
 /// No statement has one of these as its second token.
 const AFTER_A_NAME: &[&str] = &[
@@ -100,7 +102,7 @@ const AFTER_A_NAME: &[&str] = &[
     "THEN",
     "ELSE",
 ];
-const LOCK_HINTS: &[&str] = &["UPDLOCK", "XLOCK", "TABLOCKX"];
+const LOCK_HINTS: &[&str] = &["UPDLOCK", "XLOCK", "TABLOCKX", "TABLOCK", "HOLDLOCK", "SERIALIZABLE", "REPEATABLEREAD"];
 const ODBC_ESCAPES: &[&str] = &["FN", "D", "T", "TS", "GUID", "OJ", "ESCAPE"];
 
 const NOT_A_READ: &str = "can begin or belong to a statement that is not a read";
@@ -224,6 +226,22 @@ fn is_a_name(place: Place, word: &str) -> bool {
         || place.has(1, AFTER_A_NAME)
         || after_on
         || before_more
+        || follows_multiplication(place)
+}
+
+/// The star of a select list can end a statement, and one that multiplies cannot.
+fn follows_multiplication(place: Place) -> bool {
+    let [before @ .., operand, star] = &place.tokens[..place.index] else { return false };
+    if !star.is("*") || operand.is_any(&["SELECT", "DISTINCT", "ALL", "PERCENT", "TIES", ",", ".", "("]) {
+        return false;
+    }
+    let mut start = before.len();
+    let mut depth = usize::from(operand.is(")"));
+    while depth > 0 && start > 0 && before.len() - start < LONGEST_OPERAND {
+        start -= 1;
+        depth = depth + usize::from(before[start].is(")")) - usize::from(before[start].is("("));
+    }
+    depth == 0 && !before[..start].last().is_some_and(|word| word.is("TOP"))
 }
 
 fn check_symbol(place: Place, open: &mut Vec<Open>) -> Result<(), Refusal> {
@@ -245,7 +263,8 @@ fn check_symbol(place: Place, open: &mut Vec<Open>) -> Result<(), Refusal> {
 /// Effects that a SELECT can have, whether or not the word is quoted.
 fn check_name(place: Place, token: &Token, open: &[Open]) -> Result<(), Refusal> {
     if token.is_named(LOCK_HINTS) && (token.kind == Kind::Word || open.last() == Some(&Open::Hints)) {
-        return place.refuse("takes a lock that blocks others", "Leave the hint out.");
+        return place
+            .refuse("takes a lock that blocks others", "Leave the hint out. If it is a name, put it in [brackets].");
     }
     if token.is_named(&["NEXT"]) && place.at(1).is_some_and(|next| next.is_named(&["VALUE"])) && place.has(2, &["FOR"])
     {

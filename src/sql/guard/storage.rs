@@ -91,7 +91,7 @@ fn is_onelake(path: &str) -> bool {
     let authority = rest.split('/').next().unwrap_or_default().to_ascii_lowercase();
     let host = match (scheme.to_ascii_lowercase().as_str(), authority.split_once('@')) {
         ("https", None) => &authority[..],
-        ("abfss", Some((workspace, host))) if workspace.chars().all(|c| c.is_alphanumeric() || "-_ ".contains(c)) => {
+        ("abfss", Some((workspace, host))) if workspace.chars().all(|c| c.is_alphanumeric() || "-_ .".contains(c)) => {
             host
         }
         _ => return false,

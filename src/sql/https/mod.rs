@@ -13,10 +13,11 @@ use tokio::sync::OnceCell;
 use super::client::Purpose;
 use super::guard::{self, ReadOnlySql};
 use super::retry::Retries;
-use super::{Address, route, server_error};
+use super::route::{self, OverHttps};
+use super::{Address, server_error};
 use crate::error::{Error, Result};
-use crate::fabric::Http;
 use crate::fabric::hosted_sql::{Answer, HostedSql};
+use crate::fabric::{Http, NO_ANSWER};
 use crate::progress;
 use crate::table::{Cell, Sink, Table};
 
@@ -58,7 +59,8 @@ impl Https {
         sink: &mut dyn Sink,
         purpose: Purpose,
     ) -> Result<Vec<String>> {
-        route::note_https();
+        let losses = |printing: &Printing| OverHttps { losses: printing.losses.clone() };
+        route::note(self.printing.get().map(losses).unwrap_or_default());
         if statements.iter().any(|statement| statement.results() > 1) {
             return Err(Error::new(
                 "Not run: the batch has several results, and SQL over HTTPS returns only the last.",
@@ -66,14 +68,12 @@ impl Https {
             .hint("Send one SELECT a call."));
         }
         let printing = self.printing(address).await?;
+        route::note(losses(printing));
         progress::report(format!("Running the query on {} over HTTPS", address.database));
         let fetches = statements.iter().map(|statement| self.fetch(address, statement, purpose));
         let results = futures_util::future::try_join_all(fetches).await?;
 
         let mut notes = Vec::new();
-        if !printing.losses.is_empty() {
-            notes.push(format!("Values may not be exact: this route changes {}.", printing.losses.join(", ")));
-        }
         for (statement, result) in statements.iter().zip(results) {
             let has_result = statement.results() > 0 || !result.columns.is_empty();
             if has_result && !feed(result, printing, sink, &mut notes)? {
@@ -86,14 +86,17 @@ impl Https {
 
     async fn fetch(&self, address: &Address, sql: &ReadOnlySql, purpose: Purpose) -> Result<Rows> {
         let item = address.item.ok_or_else(|| Error::new("SQL over HTTPS needs a workspace and an item."))?;
-        let late = |_| {
+        let late = |error: Error| {
+            if !error.has_code(NO_ANSWER) {
+                return error;
+            }
             let seconds = self.timeout.as_secs();
             Error::new(format!("There was no answer within {seconds} seconds. Over HTTPS a query cannot be stopped."))
                 .hint(purpose.advice_when_slow())
         };
-        let mut retries = Retries::new();
+        let mut retries = Retries::under_a_quota();
         loop {
-            match tokio::time::timeout(self.timeout, self.server.call(item, sql)).await.map_err(late)?? {
+            match self.server.call(item, sql, self.timeout).await.map_err(late)? {
                 Answer::Csv { text, rows } => return read(&text, rows),
                 Answer::NoResult => return Ok(Rows::default()),
                 Answer::SqlError(message) => {
@@ -147,7 +150,7 @@ fn feed(result: Rows, printing: &Printing, sink: &mut dyn Sink, notes: &mut Vec<
         notes.push(format!("On this route NULL and {lookalike} look alike. IS NULL tells them apart."));
     }
     if capped && took_all {
-        notes.push("SQL over HTTPS gives at most 10,000 rows, whatever max_rows is. Aggregate, or filter.".into());
+        notes.push("SQL over HTTPS gives at most 10,000 rows, whatever max_rows is.".into());
     }
     Ok(took_all)
 }

@@ -23,5 +23,3 @@ BEGIN
 END
 GO
 CREATE FUNCTION dbo.net_amount(@amount decimal(18,2)) RETURNS decimal(18,2) AS BEGIN RETURN @amount END
-GO
-CREATE FUNCTION dbo.notify_supplier AS EXTERNAL FUNCTION Suppliers.notify

@@ -23,7 +23,10 @@ impl Engine {
             let kind = match words[..] {
                 ["CREATE", "PROCEDURE", _] => "P",
                 ["CREATE", "FUNCTION", _] if batch.contains("EXTERNAL FUNCTION") => "XF",
+                ["CREATE", "FUNCTION", _] if batch.contains("RETURNS TABLE") => "IF",
                 ["CREATE", "FUNCTION", _] => "FN",
+                // Such a view uses what the engine cannot run, so only the catalog shows it.
+                ["CREATE", "VIEW", _] if batch.contains("/* unbound */") => "V",
                 // Only the catalog shows it: the stand-in's user may unmask.
                 ["ALTER", "TABLE", table] if batch.contains("ADD MASKED WITH") => {
                     let mask = "UPDATE sys_columns SET is_masked = 1 WHERE name = ?1 AND object_id IN (SELECT object_id FROM sys_objects WHERE name = ?2)";
@@ -36,8 +39,9 @@ impl Engine {
                     continue;
                 }
             };
+            let definition = (!batch.contains("WITH ENCRYPTION")).then_some(batch);
             let object = object(&words[2].split('.').collect::<Vec<_>>(), kind, Vec::new());
-            self.catalog.write().unwrap().add(&self.store.lock().unwrap(), database.id, object, Some(batch));
+            self.catalog.write().unwrap().add(&self.store.lock().unwrap(), database.id, object, definition);
         }
     }
 

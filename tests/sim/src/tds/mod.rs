@@ -118,7 +118,8 @@ fn admit(state: &State, login: &Login, instance: &str, traced: bool) -> Result<D
         ));
     }
     if state.switches().asleep_until.is_some_and(|until| std::time::Instant::now() < until) {
-        return Err((40613, "Database is not currently available. Please retry the connection later.".into()));
+        let said = "is not currently available. Please retry the connection later.";
+        return Err((40613, format!("Database '{}' on server 'fabric' {said}", login.database)));
     }
     if let Some(scripted) = state.switches().login_errors.pop_front() {
         return Err(scripted);
