@@ -59,3 +59,12 @@ fn failure_is_a_non_zero_exit_with_nothing_on_stdout() {
     sim.accounts(Vec::clear);
     cli(&sim, &["whoami"]).fails(&["\"fabric_token\":\"failed\"", "az login"]);
 }
+
+#[test]
+fn escape_characters_in_an_error_stay_text() {
+    let sim = Sim::start();
+    sim.world().workspace("Sales").add("Gold\u{1b}[2J", "Warehouse");
+    let ran = cli(&sim, &["query", "Sales", "Gol\u{1b}", "SELECT 1"]);
+    assert!(!ran.err.contains('\u{1b}'));
+    ran.fails(&["Gold\\u{1b}[2J"]);
+}

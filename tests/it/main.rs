@@ -33,6 +33,7 @@ mod read_only;
 mod rest;
 mod runs;
 mod search;
+mod secrets;
 mod settings;
 mod setup;
 mod sources;
