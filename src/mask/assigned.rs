@@ -8,9 +8,9 @@ use aho_corasick::AhoCorasick;
 use super::literal::{
     Literal, after, after_blanks, arguments, before, is_quote, last_word, line_before, literal_at, open_quote,
 };
-use super::names::{CUES, Telling, is_among, telling};
+use super::names::{CUES, SHORT_CUES, Telling, is_among, telling};
 use super::values::{is_password_like, is_random, is_secret, is_variable};
-use super::{Reading, records};
+use super::{Reading, cue_finder, records};
 
 const LONGEST_NAME: usize = 120;
 /// These take a setting's name and then its value.
@@ -18,15 +18,14 @@ const SETTERS: &str =
     "option set config conf setProperty put setdefault getenv putenv text add_header SetEnvironmentVariable";
 const SCHEMES: &str = "bearer basic token apikey key ssws";
 
-#[expect(clippy::expect_used, reason = "the cues are constants, and the tests build it")]
-static CUE_FINDER: LazyLock<AhoCorasick> =
-    LazyLock::new(|| AhoCorasick::builder().ascii_case_insensitive(true).build(CUES).expect("valid cues"));
+static CUE_FINDER: LazyLock<AhoCorasick> = LazyLock::new(|| cue_finder(CUES.iter().chain(SHORT_CUES)));
 
 pub fn find(text: &str, reading: Reading) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     let mut done = 0;
     for cue in CUE_FINDER.find_iter(text) {
-        if cue.start() < done {
+        let is_short = cue.pattern().as_usize() >= CUES.len();
+        if cue.start() < done || (is_short && text[cue.end()..].starts_with(|c: char| c.is_ascii_lowercase())) {
             continue;
         }
         let place = name_around(text, cue.start());

@@ -5,11 +5,11 @@ use std::sync::LazyLock;
 
 use aho_corasick::AhoCorasick;
 
-use super::Reading;
 use super::assigned::is_strong;
 use super::literal::{after, after_blanks, arguments, before, is_quote, last_word, literal_at};
 use super::names::Telling;
 use super::values::is_secret;
+use super::{Reading, cue_finder};
 
 /// How a function's name ends, in lower case, and which of its arguments is the secret.
 const POSITIONS: &[(&str, usize)] = &[
@@ -41,33 +41,37 @@ const POSITIONS: &[(&str, usize)] = &[
 /// In a call whose name has one of these, any argument that looks like a secret is taken for one.
 const SIGNING_IN: &[&str] = &["credential", "auth", "login", "connect", "client", "ftp"];
 /// A command, and what comes before its secret.
-const COMMANDS: &[(&str, &str)] = &[
-    ("az login", " -p "),
-    ("auth login", " -p "),
-    ("docker login", " -p "),
-    ("sshpass", " -p "),
-    ("sqlcmd", " -P "),
-    ("bcp ", " -P "),
-    ("mysql ", " -p"),
-    ("redis-cli", " -a "),
-    ("ConvertTo-SecureString", " "),
-    ("IDENTIFIED BY", " "),
-    ("identified by", " "),
-    ("curl ", " -u "),
-    ("curl ", " --user "),
+const COMMANDS: &[(&str, &[&str])] = &[
+    ("az login", &[" -p "]),
+    ("auth login", &[" -p "]),
+    ("docker login", &[" -p "]),
+    ("sshpass", &[" -p "]),
+    ("sqlcmd", &[" -P "]),
+    ("bcp ", &[" -P "]),
+    ("mysql ", &[" -p"]),
+    ("redis-cli", &[" -a "]),
+    ("ConvertTo-SecureString", &[" "]),
+    ("IDENTIFIED BY", &[" "]),
+    ("curl ", &[" -u ", " --user "]),
 ];
 
-#[expect(clippy::expect_used, reason = "the commands are constants, and the tests build it")]
-static COMMAND_FINDER: LazyLock<AhoCorasick> =
-    LazyLock::new(|| AhoCorasick::new(COMMANDS.iter().map(|(command, _)| command)).expect("valid commands"));
+static CUE_FINDER: LazyLock<AhoCorasick> = LazyLock::new(|| {
+    let commands = COMMANDS.iter().map(|(command, _)| command);
+    cue_finder(commands.chain(POSITIONS.iter().map(|(function, _)| function)).chain(SIGNING_IN))
+});
 
 pub fn find(text: &str) -> Vec<Range<usize>> {
     let mut found = Vec::new();
-    for bracket in memchr::memchr_iter(b'(', text.as_bytes()) {
-        found.extend(in_call(text, bracket));
-    }
-    for command in COMMAND_FINDER.find_overlapping_iter(text) {
-        found.extend(in_command(text, command.range(), COMMANDS[command.pattern()].1));
+    for cue in CUE_FINDER.find_iter(text) {
+        if let Some((_, options)) = COMMANDS.get(cue.pattern().as_usize()) {
+            found.extend(options.iter().filter_map(|option| in_command(text, cue.range(), option)));
+            continue;
+        }
+        let name_end = after(text, cue.end(), |c| c.is_ascii_alphanumeric() || c == '_');
+        let bracket = after(text, name_end, |c| c == ' ' || c == '=');
+        if text[bracket..].starts_with('(') {
+            found.extend(in_call(text, bracket));
+        }
     }
     found
 }
@@ -76,7 +80,7 @@ fn in_call(text: &str, bracket: usize) -> Vec<Range<usize>> {
     let head = before(text, bracket);
     // `auth=("user", "…")` is a pair of the same kind as `BasicAuth("user", "…")`.
     let is_auth_pair = head.trim_end().strip_suffix('=').is_some_and(|name| last_word(name.trim_end()) == "auth");
-    let function = if is_auth_pair { "basicauth".to_owned() } else { last_word(head).to_ascii_lowercase() };
+    let function = if is_auth_pair { "basicauth".to_owned() } else { last_word(head.trim_end()).to_ascii_lowercase() };
     let position = POSITIONS.iter().find(|(end, _)| function.ends_with(end)).map(|(_, position)| *position);
     if position.is_none() && !SIGNING_IN.iter().any(|word| function.contains(word)) {
         return Vec::new();

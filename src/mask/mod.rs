@@ -15,7 +15,7 @@ use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::ops::{Deref, Range};
 
-use aho_corasick::AhoCorasick;
+use aho_corasick::{AhoCorasick, MatchKind};
 pub use cells::{Masking, mask_file_rows, mask_row};
 
 pub const MASK: &str = "***";
@@ -138,6 +138,13 @@ fn find_plain(text: &str, reading: Reading) -> Vec<Range<usize>> {
     found.extend(calls::find(text));
     found.extend(shapes::find(text));
     found
+}
+
+/// Rules look only where one of their cues is, in any letter case.
+#[expect(clippy::expect_used, reason = "cues are constants, and the tests build each finder")]
+fn cue_finder(cues: impl IntoIterator<Item = impl AsRef<[u8]>>) -> AhoCorasick {
+    let mut builder = AhoCorasick::builder();
+    builder.ascii_case_insensitive(true).match_kind(MatchKind::LeftmostLongest).build(cues).expect("valid cues")
 }
 
 fn hide(text: &str, mut secrets: Vec<Range<usize>>) -> Masked<'_> {

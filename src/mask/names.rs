@@ -12,18 +12,19 @@ pub enum Telling {
     Password,
 }
 
-/// Every telling name holds one of these.
+/// These count only at the end of a word: `path`, `design` and `author` are everywhere.
+pub const SHORT_CUES: &[&str] = &["pw", "cred", "auth", "sas", "sig", "pat"];
+/// Every telling name holds one of these, or a short one.
 pub const CUES: &[&str] = &[
     "pass",
-    "pw",
+    "pwd",
     "secret",
     "key",
     "token",
-    "cred",
-    "auth",
-    "sas",
-    "sig",
-    "pat",
+    "creds",
+    "credential",
+    "authorization",
+    "signature",
     "appid",
     "code=",
     "securestring",

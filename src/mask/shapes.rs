@@ -30,19 +30,27 @@ pub fn find(text: &str) -> Vec<Range<usize>> {
     let mut found = Vec::new();
     let mut start = 0;
     for word in text.as_bytes().split(|byte| !byte.is_ascii_alphanumeric() && !b"+/_.~-".contains(byte)) {
-        if word.len() >= SHORTEST_TOKEN {
+        if word.len() >= SHORTEST_TOKEN && !is_only_words(word) {
             found.extend(in_word(text, start..start + word.len()));
         }
         start += word.len() + 1;
     }
-    for mark in memchr::memmem::find_iter(text.as_bytes(), "://") {
-        found.extend(password_in_url(text, mark + 3));
+    if text.contains('@') {
+        found.extend(text.match_indices("://").filter_map(|(at, mark)| password_in_url(text, at + mark.len())));
+        found.extend(text.match_indices('@').filter_map(|(at, _)| oracle_password(text, at)));
     }
-    for mark in memchr::memchr_iter(b'@', text.as_bytes()) {
-        found.extend(oracle_password(text, mark));
+    if text.contains("PRIVATE KEY") {
+        found.extend(private_keys(text));
     }
-    found.extend(private_keys(text));
     found
+}
+
+/// As most paths, dotted names and GUIDs are. A token has a long stretch, or one that mixes letters and digits.
+fn is_only_words(word: &[u8]) -> bool {
+    let is_plain =
+        |piece: &[u8]| piece.len() < 5 || (piece.len() < SHORTEST_TOKEN && !piece.iter().any(u8::is_ascii_digit));
+    uuid::Uuid::try_parse_ascii(word).is_ok_and(|_| word.len() == 36)
+        || word.split(|byte| !byte.is_ascii_alphanumeric()).all(is_plain)
 }
 
 fn in_word(text: &str, place: Range<usize>) -> Vec<Range<usize>> {

@@ -165,7 +165,7 @@ fn ask_everything(secret: &str, guess: &str) -> Vec<String> {
     let audit = sim.home().join("audit.jsonl");
     let settings = [("FOLDERS", export.path()), ("LOG", "debug"), ("AUDIT_LOG", audit.to_str().unwrap())];
     let mut client = Client::connect(product(&sim, &settings));
-    let volatile = regex::Regex::new(r#"(?-u)"(facts_age_seconds|bytes|cursor)":[^,}]+|fabric sim \w+"#).unwrap();
+    let volatile = regex::Regex::new(r#""(facts_age_seconds|bytes|cursor)":[^,}]+|fabric sim [[:alnum:]]+"#).unwrap();
     let mut replies = Vec::new();
     for (tool, arguments) in calls(export.path(), guess) {
         let first = client.call(tool, arguments.clone());
