@@ -98,10 +98,15 @@ fn tmdl_agrees_with_its_tmsl() {
 #[test]
 #[ignore = "reads ../shared"]
 fn the_lineage_facts_hold() {
-    let (sim, mut replies, mut checked) = (Sim::start(), std::collections::HashMap::new(), 0);
+    let sim = Sim::start();
+    let mut replies = std::collections::HashMap::new();
+    let mut checked = 0;
+    let mut skipped = 0;
     for fact in json_lines("lineage-facts.jsonl") {
         let folder = data("workspaces").join(fact["workspace"].as_str().unwrap());
         if !folder.join(fact["evidence"].as_str().unwrap()).exists() {
+            println!("skipped, as the corpus lacks its file: {fact}");
+            skipped += 1;
             continue;
         }
         let reply =
@@ -112,6 +117,5 @@ fn the_lineage_facts_hold() {
         assert_eq!(reply["rows"].as_array().unwrap().iter().any(states), fact["holds"], "{fact}");
         checked += 1;
     }
-    println!("{checked} facts");
-    assert!(checked > 10);
+    assert_eq!((checked, skipped), (19, 14));
 }

@@ -25,6 +25,7 @@ mod lineage;
 mod listings;
 mod mask;
 mod models;
+mod net;
 mod previews;
 mod profile;
 mod protocol;

@@ -1,0 +1,1 @@
+driver_cores: 4
