@@ -46,7 +46,7 @@ pub fn find(code: &str, strings: &[&str]) -> Option<String> {
             "externaldata" | "external_data" | "inline_external_table" => {
                 return Some(format!("`{word}` makes the server contact a URL."));
             }
-            "evaluate" if !PLUGINS.contains(&plugin(rest)) => {
+            "evaluate" if !rest.starts_with(['=', ',', ')', '|']) && !PLUGINS.contains(&plugin(rest)) => {
                 let name = shorten(plugin(rest), 60);
                 return Some(format!("The plugin `{name}` is not one that is known to stay inside the database."));
             }

@@ -13,6 +13,8 @@ use super::values::{is_password_like, is_random, is_secret, is_variable};
 use super::{Reading, cue_finder, records};
 
 const LONGEST_NAME: usize = 120;
+/// Between a name and a value that is further off, there is room for another name.
+const LONGEST_SIGN: usize = 5;
 /// These take a setting's name and then its value.
 const SETTERS: &str =
     "option set config conf setProperty put setdefault getenv putenv text add_header SetEnvironmentVariable";
@@ -74,6 +76,10 @@ fn telling_of(text: &str, place: &Range<usize>) -> Option<Telling> {
         }
     }
     let own = telling(name)?;
+    // M picks a row by `{[Key = "…"]}`.
+    if own == Telling::Doubtful && head.ends_with("{[") {
+        return None;
+    }
     // As in `API Key: …`.
     match before(text, place.start).strip_suffix(' ').map(last_word) {
         Some(owner) if own == Telling::Doubtful && !owner.is_empty() => telling(&format!("{owner} {name}")),
@@ -146,7 +152,9 @@ impl Name<'_> {
             at.start += scheme.len() + 1;
         }
         if is_secret(&self.text[at.clone()], telling, self.reading) {
-            self.read_to = self.read_to.max(at.end);
+            if self.text[self.read_to.min(at.start)..at.start].len() <= LONGEST_SIGN {
+                self.read_to = self.read_to.max(at.end);
+            }
             self.found.push(at);
         }
     }
@@ -172,6 +180,7 @@ impl Name<'_> {
         if opens_block {
             return;
         }
+        self.later_on_the_line(at);
         let start = after_let(text, start).unwrap_or(start);
         if let Some(literal) = self.own_of_several(at).or_else(|| literal_at(text, start)) {
             return self.quoted(literal);
@@ -180,7 +189,46 @@ impl Name<'_> {
         if text[start..].starts_with('{') && !text[..at].ends_with('=') || text[at..].starts_with(" {") {
             return records::find_inside(self, start + 1);
         }
+        // YAML's `>-` and `|` put the value on the next line.
+        let block = after(text, start, |c| ">|-+".contains(c));
+        if block > start && text[block..].starts_with(['\r', '\n']) {
+            let value = after(text, block, char::is_whitespace);
+            return self.offer(value..bare_end(text, value, false), self.telling);
+        }
         self.bare(start);
+    }
+
+    /// The other branch of a condition, a fall-back, or the members of a list.
+    fn later_on_the_line(&mut self, value: usize) {
+        let text = self.text;
+        let name = text[self.place.clone()].to_ascii_lowercase();
+        let is_list = text[after_blanks(text, value)..].starts_with(['[', '{', '(']) && name.ends_with('s');
+        let line_end = after(text, value, |c| c != '\n');
+        let mut at = value;
+        let mut depth = 0;
+        while let Some(c) = text[at.min(line_end)..line_end].chars().next() {
+            let literal = if is_quote(c) { literal_at(text, at) } else { None };
+            let Some(literal) = literal else {
+                match c {
+                    '(' | '[' | '{' => depth += 1,
+                    ')' | ']' | '}' | ',' | ';' if depth == 0 => return,
+                    ')' | ']' | '}' => depth -= 1,
+                    _ => {}
+                }
+                at += c.len_utf8();
+                continue;
+            };
+            let operator = last_word(text[value..at].trim_end());
+            if depth == 0 && matches!(operator, "or" | "else") && !line_before(text, self.place.start).contains("if ") {
+                self.offer(literal.content, self.telling);
+            } else if is_list
+                && is_strong(&text[literal.content.clone()])
+                && after_assignment(text, literal.end).is_none()
+            {
+                self.offer(literal.content, Telling::Credential);
+            }
+            at = literal.end;
+        }
     }
 
     /// `user, password = "admin", "…"`
@@ -375,7 +423,7 @@ pub fn after_assignment(text: &str, at: usize) -> Option<usize> {
     if is_type && text[sign..].starts_with('=') {
         return Some(sign + 1);
     }
-    let sign = ["==", ":=", "=>", "<-", "!=", "=", ":"].into_iter().find(|sign| text[at..].starts_with(sign))?;
+    let sign = ["==", ":=", "=>", "->", "<-", "!=", "=", ":"].into_iter().find(|sign| text[at..].starts_with(sign))?;
     Some(at + sign.len())
 }
 

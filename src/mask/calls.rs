@@ -37,6 +37,8 @@ const POSITIONS: &[(&str, usize)] = &[
     ("setpassword", 0),
     ("set_password", 0),
     ("fernet", 0),
+    ("tobinary", 0),
+    ("b64encode", 0),
 ];
 /// In a call whose name has one of these, any argument that looks like a secret is taken for one.
 const SIGNING_IN: &[&str] = &["credential", "auth", "login", "connect", "client", "ftp"];
@@ -89,6 +91,12 @@ fn in_call(text: &str, bracket: usize) -> Vec<Range<usize>> {
     for (index, argument) in arguments(text, bracket + 1).into_iter().enumerate() {
         let Some(literal) = argument.filter(|literal| !literal.is_template) else { continue };
         let value = &text[literal.content.clone()];
+        // Basic authentication encodes `user:password`.
+        if function.ends_with("tobinary") || function.ends_with("b64encode") {
+            let password = value.split_once(':').map(|(_, password)| password).filter(|password| is_strong(password));
+            found.extend(password.map(|password| literal.content.end - password.len()..literal.content.end));
+            break;
+        }
         let is_taken = match position {
             Some(position) => index == position && is_secret(value, Telling::Secret, Reading::Code),
             // Hosts, accounts and connection strings have these marks, and have rules of their own.

@@ -2,12 +2,14 @@
 
 use super::assigned::is_strong;
 use super::names::{Telling, is_among, telling, words};
-use super::values::is_secret;
+use super::values::{is_password_like, is_secret};
 use super::{MASK, Reading, mask, mask_as};
 use crate::error::Result;
 use crate::table::{Cell, Sink, Table};
 
 const LONGEST_LABEL: usize = 80;
+const HEADER_ROWS: usize = 20;
+const NAMES_OF_SETTINGS: &str = "setting key parameter param property variable option";
 
 /// For rows of our own making, whose columns' names say nothing.
 pub fn mask_row(row: &mut [Cell]) {
@@ -36,19 +38,40 @@ impl Sink for Masking<'_> {
     }
 }
 
+/// Hides each cell that follows its name, as in the lines above a sheet's table.
+pub fn mask_after_labels(row: &mut [Cell]) {
+    let mut left = None;
+    for cell in row.iter_mut().filter(|cell| **cell != Cell::Null) {
+        let own = label(cell.text().trim_end_matches(':'));
+        mask_cell(cell, left);
+        left = own;
+    }
+}
+
 /// Gives the number of cells that changed in each column, its heading included.
 pub fn mask_file_rows(table: &mut Table) -> Vec<usize> {
     let mut counts = vec![0; table.columns.len()];
-    let by_column: Vec<_> = table.columns.iter().map(|name| label(name)).collect();
-    let holds_values: Vec<_> = table.columns.iter().map(|name| is_value_column(name)).collect();
+    let mut by_column: Vec<_> = table.columns.iter().map(|name| label(name)).collect();
+    let holds_values: Vec<_> = table.columns.iter().map(|name| ends_in(name, "value val default")).collect();
+    let holds_names: Vec<_> = table.columns.iter().map(|name| ends_in(name, NAMES_OF_SETTINGS)).collect();
     let is_pair = table.columns.len() == 2;
-    for row in &mut table.rows {
+    // A file of settings has no header, so its first line is taken for one.
+    let is_first_value = |index: usize| {
+        let name = &table.columns[index];
+        by_column[index - 1] >= Some(Telling::Credential) && (is_strong(name) || (is_pair && is_password_like(name)))
+    };
+    let first_values: Vec<_> = (1..table.columns.len()).filter(|&index| is_first_value(index)).collect();
+    for index in &first_values {
+        by_column[index - 1] = Some(Telling::Credential);
+    }
+    for (number, row) in table.rows.iter_mut().enumerate() {
         let labels: Vec<_> = row.iter().map(|cell| label(&cell.text())).collect();
         for (index, cell) in row.iter_mut().enumerate() {
             let left = if index > 0 { labels[index - 1] } else { None };
+            let is_one_word = cell.int().is_none() && !cell.text().contains(' ');
             let beside = if holds_values[index] {
                 labels[..index].iter().chain(&labels[index + 1..]).copied().max().flatten()
-            } else if is_pair && cell.int().is_none() {
+            } else if left.is_some() && is_one_word && (is_pair || holds_names[index - 1]) {
                 left
             } else {
                 left.filter(|_| is_strong(&cell.text())).min(Some(Telling::Credential))
@@ -56,12 +79,15 @@ pub fn mask_file_rows(table: &mut Table) -> Vec<usize> {
             if mask_cell(cell, by_column[index].max(beside)) {
                 counts[index] += 1;
             }
+            // The true header may be among the first rows.
+            if number < HEADER_ROWS {
+                by_column[index] = by_column[index].max(labels[index].min(Some(Telling::Credential)));
+            }
         }
     }
     for (index, name) in table.columns.iter_mut().enumerate() {
-        // A file of settings has no header, so its first value is taken for a name.
-        let follows_label = index > 0 && by_column[index - 1] >= Some(Telling::Credential) && is_strong(name);
-        let masked = if follows_label { Some(MASK.to_owned()) } else { mask_as(name, Reading::Data).changed() };
+        let masked =
+            if first_values.contains(&index) { Some(MASK.to_owned()) } else { mask_as(name, Reading::Data).changed() };
         if let Some(masked) = masked {
             *name = masked;
             counts[index] += 1;
@@ -75,8 +101,8 @@ fn label(text: &str) -> Option<Telling> {
     if is_name { telling(text) } else { None }
 }
 
-fn is_value_column(name: &str) -> bool {
-    name.len() <= LONGEST_LABEL && words(name).last().is_some_and(|last| is_among(last, "value val default"))
+fn ends_in(name: &str, last_words: &str) -> bool {
+    name.len() <= LONGEST_LABEL && words(name).last().is_some_and(|last| is_among(last, last_words))
 }
 
 /// Says whether it changed.

@@ -16,7 +16,7 @@ use std::collections::BTreeSet;
 use std::ops::{Deref, Range};
 
 use aho_corasick::{AhoCorasick, MatchKind};
-pub use cells::{Masking, mask_file_rows, mask_row};
+pub use cells::{Masking, mask_after_labels, mask_file_rows, mask_row};
 
 pub const MASK: &str = "***";
 

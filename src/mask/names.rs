@@ -26,6 +26,7 @@ pub const CUES: &[&str] = &[
     "authorization",
     "signature",
     "appid",
+    "cookie",
     "code=",
     "securestring",
     "kennwort",
@@ -86,7 +87,7 @@ fn of_word(before: &str, word: &str) -> Option<Telling> {
     if word.ends_with("secret") {
         return Some(Telling::Secret);
     }
-    if word.starts_with("password") || word == "authorization" {
+    if word.starts_with("password") || word == "authorization" || word == "cookie" {
         return Some(Telling::Credential);
     }
     // In `apikey`, the owner is part of the word.
@@ -97,6 +98,9 @@ fn of_word(before: &str, word: &str) -> Option<Telling> {
         }
         let is_own_word = matches!(word, "pass" | "pw");
         return (is_own_word && !is_among(owner, OTHER_PASSES)).then_some(Telling::Credential);
+    }
+    if matches!(word, "keys" | "tokens") && is_among(before, KEY_OWNERS) {
+        return Some(Telling::Credential);
     }
     for (stem, owners) in [("key", KEY_OWNERS), ("token", TOKEN_OWNERS)] {
         match owner_of(stem) {

@@ -59,7 +59,10 @@ fn in_word(text: &str, place: Range<usize>) -> Vec<Range<usize>> {
     let padded = place.start..after(text, place.end, |c| c == '=');
     let is_token = head.strip_suffix(' ').is_some_and(|head| last_word(head).eq_ignore_ascii_case("bearer"))
         && (is_random(word) || is_password_like(word));
-    if is_token || is_azure_key(&text[padded.clone()], head) {
+    // KQL puts a storage account's key after its URL.
+    let follows_url = head.ends_with(';') && line_before(text, place.start).contains(".core.windows.net/");
+    let is_last_in_string = text[padded.end..].starts_with(is_quote);
+    if is_token || (follows_url && is_last_in_string && is_random(word)) || is_azure_key(&text[padded.clone()], head) {
         return vec![padded];
     }
     for hook in WEBHOOKS {

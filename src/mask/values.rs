@@ -5,7 +5,8 @@ use super::{MASK, Reading};
 
 /// What a flag, a schema or an empty setting holds.
 const NOT_VALUES: &str = "y n yes no true false on off 0 1 none null nil nan n/a na undefined default required \
-    optional string str text varchar nvarchar securestring int bool boolean bytes any redacted hidden masked todo";
+    optional string str text varchar nvarchar securestring int bool boolean bytes any redacted hidden masked todo unknown";
+const COLUMN_ENDS: &str = "hash hashed salt encrypted enc col column field name";
 const VARIABLE_WORDS: &str = "password pwd pw pass secret secrets key token value arg param string";
 const SYMBOLS: &[char] = &['!', '@', '#', '$', '%', '^', '&', '*', '?', '+', '~'];
 
@@ -17,10 +18,11 @@ pub fn is_secret(value: &str, telling: Telling, reading: Reading) -> bool {
     match telling {
         Telling::Password => {
             let is_prose_or_setting = value.contains(' ') || (value.contains('_') && value == value.to_uppercase());
-            !(is_prose_or_setting && names_a_secret(value))
+            let is_column = words(value).last().is_some_and(|last| is_among(last, COLUMN_ENDS));
+            !((is_prose_or_setting || is_column) && names_a_secret(value))
         }
         Telling::Secret => !names_a_secret(value),
-        Telling::Credential => is_guid(value) || is_random(value) || is_password_like(value),
+        Telling::Credential => is_guid(value) || is_random(value) || (is_password_like(value) && !is_colour(value)),
         Telling::Doubtful => {
             let is_hash = reading == Reading::Data && value.bytes().all(|byte| byte.is_ascii_hexdigit());
             is_random(value) && !is_hash
@@ -128,6 +130,13 @@ pub fn is_random(value: &str) -> bool {
     });
     let is_padded = value.ends_with('=') && pieces(value).any(|piece| piece.len() >= 12);
     is_long_mix || is_padded || odd >= if digits > 0 { 3 } else { 6 }
+}
+
+/// What a report gives to `Pass` and `Fail`.
+fn is_colour(value: &str) -> bool {
+    value
+        .strip_prefix('#')
+        .is_some_and(|digits| digits.len() <= 8 && digits.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
 fn is_guid(value: &str) -> bool {

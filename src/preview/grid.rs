@@ -2,7 +2,7 @@
 
 use super::Preview;
 use super::room::Room;
-use crate::mask::mask;
+use crate::mask::{mask, mask_after_labels};
 use crate::table::{Cell, Table};
 use crate::text::{grouped, shorten};
 
@@ -94,13 +94,10 @@ fn used(row: &[Cell]) -> usize {
     row.iter().rposition(|cell| !cell.text().is_empty()).map_or(0, |last| last + 1)
 }
 
-/// A title's cells can be a setting's name and its value.
-fn line(row: &[Cell]) -> String {
-    let texts: Vec<_> = row.iter().map(Cell::text).filter(|text| !text.is_empty()).collect();
-    if let [name, value] = &texts[..] {
-        return format!("{}: {value}", name.trim_end_matches(':'));
-    }
-    texts.join(" ")
+fn line(title: &[Cell]) -> String {
+    let mut cells = title.to_vec();
+    mask_after_labels(&mut cells);
+    cells.iter().map(Cell::text).filter(|text| !text.is_empty()).collect::<Vec<_>>().join(" ")
 }
 
 fn column_name(header: &[Cell], index: usize) -> String {
@@ -143,8 +140,19 @@ fn count_titles(rows: &[Vec<Cell>]) -> usize {
         let lacks_only_first = own + 1 == fullest && filled(&row[..1]) == 0 && row.len() == widest;
         !lacks_only_first && own * 2 <= fullest && (own == 1 || own * 2 < fullest || row.len() < widest)
     };
-    let titles = rows.iter().take_while(is_title).count();
+    let is_comment = |row: &&Vec<Cell>| row[0].text().starts_with("# ") && row[0].text().split(' ').count() > 2;
+    let titles = rows.iter().take_while(|row| is_title(row) || is_comment(row)).count().max(count_short_rows(rows));
     titles + usize::from(groups_columns(&rows[titles..]))
+}
+
+/// Lines such as `Report,Sales` above a wider table, all of whose rows are as wide as its header.
+fn count_short_rows(rows: &[Vec<Cell>]) -> usize {
+    let widest = rows.iter().map(Vec::len).max().unwrap_or(0);
+    let short = rows.iter().take_while(|row| row.len() < widest).count();
+    let Some((header, below)) = rows[short..].split_first() else { return 0 };
+    let is_header = filled(header) == widest && !has_value(header);
+    let is_even = below.iter().all(|row| row.len() == widest);
+    if is_header && is_even && below.iter().any(|row| has_value(row)) { short } else { 0 }
 }
 
 /// Whether the first row has names over groups of columns, and the second the columns' own names.

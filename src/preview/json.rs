@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use serde_json::value::RawValue;
 
 use super::Preview;
+use super::grid::{Grid, SPARE_ROWS};
 use super::room::{MOST_COLUMNS, Room, bounded};
 use crate::error::{Error, Result};
 use crate::mask::mask;
@@ -12,7 +13,8 @@ use crate::table::{Cell, Members, Table};
 use crate::text::shorten;
 
 /// What APIs call their rows, and what they call the lists beside them.
-const ROWS: &[&str] = &["value", "data", "items", "results", "result", "rows", "records", "entries", "features"];
+const ROWS: &[&str] =
+    &["value", "values", "data", "items", "results", "result", "rows", "records", "entries", "features"];
 const BESIDE_ROWS: &[&str] = &["errors", "warnings", "messages", "links", "_links", "columns", "fields", "included"];
 const USUAL_CAUSES: &str = "The usual causes are NaN or Infinity, a comment, a trailing comma and a code fence.";
 
@@ -20,6 +22,8 @@ const USUAL_CAUSES: &str = "The usual causes are NaN or Infinity, a comment, a t
 struct Cursor<'a> {
     text: &'a str,
     at: usize,
+    /// pandas keeps the names of its rows' cells beside them.
+    header: Option<&'a RawValue>,
 }
 
 enum Stop {
@@ -87,7 +91,7 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
-    /// An API's reply keeps its rows in one member: `{"value": [{…}, …]}`. Only arrays of objects get rows.
+    /// An API's reply keeps its rows in one member: `{"value": [{…}, …]}`. Arrays of plain values get none.
     fn members(&mut self, members: &mut Vec<(&'a str, Option<Rows<'a>>)>, most: usize) -> Result<(), Stop> {
         self.expect('{')?;
         while !self.take('}') {
@@ -96,21 +100,25 @@ impl<'a> Cursor<'a> {
             self.expect(':')?;
             let first = (self.peek() == Some('[')).then(|| self.text[self.at + 1..].trim_start());
             let is_empty_rows = first.is_some_and(|first| first.starts_with(']')) && is_among(name, ROWS);
-            if is_empty_rows || first.is_some_and(|first| first.starts_with('{')) {
+            let is_grid = first.is_some_and(|first| first.starts_with('[')) && is_among(name, ROWS);
+            if is_empty_rows || is_grid || first.is_some_and(|first| first.starts_with('{')) {
                 let mut rows = Rows::new(most);
                 let outcome = self.array(&mut rows);
                 members.push((name, Some(rows)));
                 outcome?;
             } else {
                 members.push((name, None));
-                self.value()?;
+                let value = self.value()?;
+                if is_among(name, &["columns"]) {
+                    self.header = Some(value);
+                }
             }
         }
         Ok(())
     }
 
     fn lines(&mut self, rows: &mut Rows<'a>, whole: bool) -> Result<(), Stop> {
-        while self.peek().is_some() && rows.count <= rows.most {
+        while self.peek().is_some() && rows.count <= rows.limit + SPARE_ROWS {
             let row = self.value()?;
             if !whole && self.at == self.text.len() {
                 return Err(Stop::End);
@@ -121,21 +129,21 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// The first `most` rows, and a count of all that were seen.
+/// The first rows, with some to spare, and a count of all that were seen.
 struct Rows<'a> {
     kept: Vec<&'a RawValue>,
-    most: usize,
+    limit: usize,
     count: usize,
 }
 
 impl<'a> Rows<'a> {
-    fn new(most: usize) -> Self {
-        Self { kept: Vec::new(), most, count: 0 }
+    fn new(limit: usize) -> Self {
+        Self { kept: Vec::new(), limit, count: 0 }
     }
 
     fn push(&mut self, row: &'a RawValue) {
         self.count += 1;
-        if self.kept.len() < self.most {
+        if self.kept.len() < self.limit + SPARE_ROWS {
             self.kept.push(row);
         }
     }
@@ -148,16 +156,16 @@ fn is_among(quoted: &str, names: &[&str]) -> bool {
 /// Each value is one record. `whole` says that `text` is all of the file.
 pub fn read_lines(text: &str, whole: bool, limit: usize) -> Result<Preview> {
     let mut rows = Rows::new(limit);
-    let outcome = Cursor { text, at: 0 }.lines(&mut rows, whole);
+    let outcome = Cursor { text, at: 0, header: None }.lines(&mut rows, whole);
     preview(&rows, outcome, whole)
 }
 
 /// `whole` says that `text` is all of the file.
 pub fn read(text: &str, whole: bool, limit: usize) -> Result<Preview> {
-    let mut probe = Cursor { text, at: 0 };
+    let mut probe = Cursor { text, at: 0, header: None };
     // Spark writes JSON Lines under the name `.json`.
     let has_several_values = probe.value().is_ok() && probe.peek().is_some();
-    let mut cursor = Cursor { text, at: 0 };
+    let mut cursor = Cursor { text, at: 0, header: None };
     match cursor.peek() {
         Some('[') if !has_several_values => {
             let mut rows = Rows::new(limit);
@@ -181,7 +189,12 @@ fn read_object(mut cursor: Cursor, whole: bool, limit: usize) -> Result<Preview>
     if !others.is_empty() {
         note.push_str(&format!(" Not shown: {}.", shorten(&mask(&others.join(", ")), 300)));
     }
-    Ok(preview(rows, outcome, whole)?.note(note))
+    let mut rows = Rows { kept: rows.kept.clone(), ..*rows };
+    if let Some(header) = cursor.header.filter(|_| is_grid(&rows.kept)) {
+        rows.kept.insert(0, header);
+        rows.count += 1;
+    }
+    Ok(preview(&rows, outcome, whole)?.note(note))
 }
 
 fn preview(rows: &Rows, outcome: Result<(), Stop>, whole: bool) -> Result<Preview> {
@@ -195,15 +208,41 @@ fn preview(rows: &Rows, outcome: Result<(), Stop>, whole: bool) -> Result<Previe
     {
         return Err(Error::new(format!("The file is not JSON: {why}.")).hint(USUAL_CAUSES));
     }
-    let (mut table, room) = table(&rows.kept);
-    table.capped = rows.count > table.rows.len() || (!whole && fault.is_none());
-    let is_cut_short = !table.capped;
-    let mut preview = Preview::of(table);
-    room.name_what_is_left_out(&mut preview);
+    let goes_on = !whole && fault.is_none();
+    let mut preview = if is_grid(&rows.kept) {
+        grid(rows, goes_on)
+    } else {
+        let (mut table, room) = table(&rows.kept[..rows.kept.len().min(rows.limit)]);
+        table.capped = rows.count > table.rows.len() || goes_on;
+        let mut preview = Preview::of(table);
+        room.name_what_is_left_out(&mut preview);
+        preview
+    };
+    let is_cut_short = preview.table.as_ref().is_some_and(|table| !table.capped);
     if let Some(why) = fault.filter(|_| is_cut_short) {
         preview.leave_out(format!("Reading stopped where the file is not JSON: {why}. {USUAL_CAUSES}"));
     }
     Ok(preview)
+}
+
+/// Rows that are arrays are laid out as a sheet's are, perhaps with a header.
+fn is_grid(rows: &[&RawValue]) -> bool {
+    !rows.is_empty() && rows.iter().all(|row| row.get().starts_with('['))
+}
+
+fn grid(rows: &Rows, goes_on: bool) -> Preview {
+    let mut grid = Grid::default();
+    for row in &rows.kept {
+        let values: Vec<&RawValue> = serde_json::from_str(row.get()).unwrap_or_default();
+        if values.is_empty() {
+            grid.skip_empty_rows(1);
+        } else if !grid.is_full(usize::MAX) {
+            let cells = values.iter().take(MOST_COLUMNS).map(|value| bounded(Cell::from_json(value)));
+            grid.push(cells.collect(), values.len());
+        }
+    }
+    grid.has_more = goes_on || rows.count > rows.kept.len() || grid.is_full(usize::MAX);
+    grid.into_preview(rows.limit)
 }
 
 fn table(rows: &[&RawValue]) -> (Table, Room) {

@@ -166,6 +166,21 @@ fn secrets_in_files_are_hidden_and_counted_and_data_is_not() {
         let reply = lake.case(&format!("secrets/{name}"));
         assert!(!reply.text().contains("***") && reply.json()["masked"].is_null(), "{}", reply.text());
     }
+    for (name, content) in [
+        ("a.csv", "Report,Sales\nDate,2024-01-01\n\nuser,password,n\nann,sunshine,2\n"),
+        ("a.csv", "# exported 2024-01-01, by ann, v2\nuser,password,n\nann,sunshine,2\n"),
+        ("a.csv", "user,password,08:00\nann,sunshine7,5\n"),
+        ("a.csv", "Server,db1,Password,sunshine\na,b,c,d,e,f\n1,2,3,4,5,6\n"),
+        ("a.csv", "password,sunshine7\nhost,db\n"),
+        ("a.csv", "env,setting,content\nprod,password,sunshine\n"),
+        ("a.json", r#"[["user","password"],["ann","sunshine"]]"#),
+        ("a.json", r#"{"values":[["user","password"],["ann","sunshine"]]}"#),
+        ("a.json", r#"{"columns":["user","password"],"index":[0],"data":[["ann","sunshine"]]}"#),
+    ] {
+        let shown = lake.show(name, content).text();
+        assert!(!shown.contains("sunshine") && shown.matches("***").count() <= 2, "{shown}");
+    }
+    assert!(!lake.show("a.csv", "category,owner\nPassword,Help desk\n").text().contains("***"));
     let hashes = "customer_key,session_key,action,user\n5d41402abc4b2a76b9719d911017c592,7d793037a0760186574b0282f2f435e7,password,bob\n";
     assert!(!lake.show("a.csv", hashes).text().contains("***"));
 }
