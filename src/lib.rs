@@ -1,11 +1,13 @@
 //! Read-only access to Microsoft Fabric as the signed-in person. The product is the binary; this library
 //! exists so that tests and fuzzers can reach the parsers, and its interface is not stable.
 
+pub mod analysis;
 mod auth;
 pub mod cli;
 mod config;
-pub mod definitions;
+pub mod connection_string;
 mod delta;
+mod delta_side;
 mod doctor;
 pub mod error;
 mod export;
@@ -21,11 +23,13 @@ mod progress;
 mod prompts;
 pub mod reply;
 mod runs;
+mod services;
 mod session;
 mod setup;
 mod shutdown;
 mod source;
 pub mod sql;
+mod sql_hints;
 mod sync;
 pub mod table;
 mod text;

@@ -6,7 +6,9 @@ use fabric_mcp::reply::{Paged, Position, Reply, Shown, terminal};
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let replies =
         [true, false].into_iter().flat_map(|whole| [read_delimited(text, whole, 5), read_json(text, whole, 5)]);
-    for reply in replies.flatten().map(|preview| Shown::new(preview.add_to(Reply::default()))) {
+    for reply in replies.flatten().map(|preview| {
+        Shown::new(Reply { tables: Vec::from_iter(preview.table), notes: preview.notes, ..Reply::default() })
+    }) {
         terminal::render(&reply);
         let page = Paged::new(reply, 24_000).page(Position::default(), "next");
         assert!(page.blocks.iter().map(String::len).sum::<usize>() <= 24_000);

@@ -62,6 +62,11 @@ impl Auth {
         }
     }
 
+    /// Whether a token is likely to come without a prompt.
+    pub fn has_a_login(&self) -> bool {
+        self.identity().is_some() || profile::accounts().is_ok_and(|accounts| !accounts.is_empty())
+    }
+
     pub fn used_browser(&self) -> bool {
         self.browser.has_signed_in()
     }

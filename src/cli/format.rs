@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use clap::{Args, ValueEnum};
 
 use super::{command, output};
+use crate::analysis::code::lexer::Language;
 use crate::config::Settings;
-use crate::definitions::code::lexer::Language;
 use crate::error::{Error, Result};
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]

@@ -15,13 +15,18 @@ use tracing_subscriber::prelude::*;
 use crate::config::{Settings, Sources};
 use crate::doctor::Doctor;
 use crate::error::{Error, Result};
+use crate::services::{Front, Services};
 use crate::setup::Setup;
 use crate::sync::STACK;
-use crate::tools::{self, Front, Services};
+use crate::tools::{self};
 use crate::{mcp, preview, session};
 
 pub fn run() -> Result<ExitCode> {
     let fail = |error: std::io::Error| Error::new(format!("The program cannot start: {error}"));
+    // A panic's message can quote the text that caused it.
+    std::panic::set_hook(Box::new(|panic| {
+        eprintln!("internal fault at {}", panic.location().map(ToString::to_string).unwrap_or_default());
+    }));
     let worker = std::thread::Builder::new().stack_size(STACK).spawn(move || {
         if std::env::args_os().nth(1).is_some_and(|first| first == preview::worker::ARGUMENT) {
             return preview::worker::serve().map(|()| ExitCode::SUCCESS);

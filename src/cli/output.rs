@@ -28,13 +28,9 @@ pub fn print(reply: &Shown, matches: &ArgMatches) -> Result<ExitCode> {
 /// Writes the picture that `--picture` asks for.
 pub fn draw(reply: &Shown, matches: &ArgMatches) -> Result<()> {
     let Ok(Some(path)) = matches.try_get_one::<String>("picture") else { return Ok(()) };
-    let links = reply
-        .tables
-        .first()
-        .filter(|table| table.columns[0] == "from" && !table.rows.is_empty())
-        .ok_or_else(|| Error::new("There are no links to draw."))?;
-    let written = std::fs::File::create_new(path)
-        .and_then(|mut file| file.write_all(crate::definitions::picture::Picture::of(links).svg().as_bytes()));
+    let picture = reply.picture.as_ref().filter(|picture| !picture.is_empty());
+    let picture = picture.ok_or_else(|| Error::new("There are no links to draw."))?;
+    let written = std::fs::File::create_new(path).and_then(|mut file| file.write_all(picture.svg().as_bytes()));
     written.map_err(|error| Error::new(format!("{path} cannot be written: {error}")))?;
     eprintln!("The picture is in {path}.");
     Ok(())

@@ -57,7 +57,7 @@ pub const KEYS: &[Key] = &[
     key("tools", "all", "Tools to offer: `all`, `core`, or names with commas"),
     key("folders", "", "Local git exports that a model may name as workspaces, separated as in PATH"),
     key("text_search_cache_enabled", "true", "Whether parsed definitions are kept in memory"),
-    key("text_search_cache_ttl_seconds", "60", "Seconds that they are kept"),
+    key("text_search_cache_ttl_seconds", "60", "Seconds that they are kept; unless set, more after a slow scan"),
     key("dax_formatting_enabled", "true", "Whether DAX is laid out when asked"),
     key("dax_formatting_line_style", "long", "`long` or `short` lines"),
     key("dax_formatting_spacing_style", "no_space", "`space` or `no_space` after a function's name"),

@@ -72,8 +72,7 @@ pub struct Settings {
     pub sql_proxy: Option<(String, u16)>,
     pub hosts: Hosts,
     pub folders: Vec<PathBuf>,
-    /// `None` if the cache of definitions is off.
-    pub cache_ttl: Option<Duration>,
+    pub cache_life: CacheLife,
     pub formatting: formatting::Formatting,
     pub sources: Sources,
     pub agent: AgentSettings,
@@ -122,9 +121,7 @@ impl Settings {
             agent: AgentSettings::read(&reader, &hosts)?,
             hosts,
             folders: reader.text("folders").map(|all| std::env::split_paths(&all).collect()).unwrap_or_default(),
-            cache_ttl: reader
-                .switch("text_search_cache_enabled")?
-                .then_some(reader.seconds("text_search_cache_ttl_seconds", 0..=DAY)?),
+            cache_life: CacheLife::read(&reader)?,
             formatting: formatting::Formatting::read(&reader)?,
             sources: sources.clone(),
             export_dir: reader.text("export_dir").map(PathBuf::from),
@@ -187,5 +184,25 @@ impl Reader<'_> {
 
     fn seconds(&self, name: &str, range: RangeInclusive<usize>) -> Result<Duration> {
         self.number(name, range).map(|seconds| Duration::from_secs(seconds as u64))
+    }
+}
+
+/// How long definitions are kept after their scan.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum CacheLife {
+    Off,
+    Fixed(Duration),
+    /// The longer the scan took, the longer they live.
+    ByScan,
+}
+
+impl CacheLife {
+    fn read(reader: &Reader) -> Result<Self> {
+        let key = "text_search_cache_ttl_seconds";
+        let life = reader.seconds(key, 0..=DAY)?;
+        if !reader.switch("text_search_cache_enabled")? || life.is_zero() {
+            return Ok(Self::Off);
+        }
+        Ok(if *reader.sources.get(key).1 == sources::Source::Default { Self::ByScan } else { Self::Fixed(life) })
     }
 }

@@ -5,13 +5,14 @@ use serde_json::json;
 use super::path::exact_values;
 use super::trial::{Assumption, Finding, Subject, held_if};
 use crate::config::SqlRoute;
+use crate::delta_side;
 use crate::error::Result;
 use crate::fabric::{catalog, definition, lakehouse, relations};
 use crate::reply::Shown;
 use crate::runs;
+use crate::services::Located;
 use crate::sql::table_name::TableName;
 use crate::sql::{self, Address, Printing, Purpose, quote};
-use crate::tools::{Located, delta_side};
 
 const ANY: &[&str] = &[];
 const WAREHOUSE_ENGINE: &[&str] = &["Warehouse", "Lakehouse"];

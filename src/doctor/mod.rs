@@ -12,7 +12,7 @@ use report::Report;
 use crate::config::Settings;
 use crate::error::Result;
 use crate::progress;
-use crate::tools::{Front, Services};
+use crate::services::{Front, Services};
 
 #[derive(Args)]
 pub struct Doctor {

@@ -5,8 +5,8 @@ use crate::auth;
 use crate::config::{Audience, SignIn, SqlRoute};
 use crate::error::{Error, Result};
 use crate::fabric::{Item, Workspace};
+use crate::services::Services;
 use crate::sql::{Address, UNREACHED, is_unreached, quote};
-use crate::tools::Services;
 
 const WORKSPACES_TRIED: usize = 15;
 const TEXT: &str = "Zoë שלום 東京 😀";

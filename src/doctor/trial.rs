@@ -9,9 +9,10 @@ use super::report::Report;
 use crate::config::SqlRoute;
 use crate::error::{Error, Result};
 use crate::reply::Shown;
+use crate::services::{Located, Services};
 use crate::session;
 use crate::sql::is_unreached;
-use crate::tools::{self, Located, Services};
+use crate::tools::{self};
 
 /// The user may be a Viewer in one place and an admin in the next.
 const ITEMS_TRIED: usize = 3;

@@ -95,7 +95,7 @@ impl Session<'_> {
             message["id"] = id.into();
         }
         let mut request =
-            Request::of(NonGet::AgentMcp { agent: self.agent, message }).patient(self.settings.timeout * 2);
+            Request::of(NonGet::AgentMcp { agent: self.agent, message }).with_timeout(self.settings.timeout * 2);
         // After a gateway's timeout the agent is still at work, and each question is billed.
         if method == "tools/call" {
             request = request.only_once();

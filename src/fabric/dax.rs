@@ -37,7 +37,10 @@ struct Level<'a> {
 
 pub async fn query(http: &Http, model: Uuid, dax: &str) -> Result<DaxResult> {
     decode(
-        http.send(&Request::of(NonGet::Dax { model, query: dax }).patient(TIMEOUT)).await.map_err(advise)?.json_text(),
+        http.send(&Request::of(NonGet::Dax { model, query: dax }).with_timeout(TIMEOUT))
+            .await
+            .map_err(advise)?
+            .json_text(),
     )
 }
 

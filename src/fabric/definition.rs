@@ -10,7 +10,7 @@ use uuid::Uuid;
 use super::http::Http;
 use super::model::{Item, or_default};
 use super::request::{NonGet, Request};
-use crate::definitions::Part;
+use crate::analysis::Part;
 use crate::error::{Error, Kind, Result};
 
 /// The service wants these in exactly this letter case.
@@ -110,7 +110,7 @@ fn advise(error: Error, item: &Item) -> Error {
         error.hint("Fabric gives none for an item with an encrypting sensitivity label, nor for a default model.")
     } else if error.has_code("OperationNotSupportedForItem") {
         error.hint(format!(
-            "A {} has no definition. For SQL objects, use fabric_sql_catalog and fabric_describe_table.",
+            "A {} has no definition. For its tables, use fabric_sql_catalog and fabric_describe_table.",
             item.kind
         ))
     } else if error.kind == Kind::Forbidden

@@ -67,8 +67,9 @@ impl HostedSql {
         let other_door = if door == Door::Global { Door::Item } else { Door::Global };
         let mut was_cold = false;
         loop {
-            let request =
-                Request::of(NonGet::HostedSql { item, door, tool, query }).patient(patience.min(TIMEOUT)).only_once();
+            let request = Request::of(NonGet::HostedSql { item, door, tool, query })
+                .with_timeout(patience.min(TIMEOUT))
+                .only_once();
             let message = match self.http.send(&request).await {
                 Err(error) if error.kind == Kind::NotFound && door == first_door => {
                     door = other_door;

@@ -123,12 +123,21 @@ pub struct Http {
     auth: Arc<Auth>,
     https: Arc<Https>,
     quotas: Quotas,
-    farewells: TaskTracker,
+    /// How long the latest long-running operation took.
+    pub(super) usual_operation: std::sync::Mutex<Duration>,
+    pending_deletes: TaskTracker,
 }
 
 impl Http {
     pub fn new(hosts: Hosts, auth: Arc<Auth>, https: Arc<Https>) -> Arc<Self> {
-        Arc::new(Self { hosts, auth, https, quotas: Quotas::default(), farewells: TaskTracker::new() })
+        Arc::new(Self {
+            hosts,
+            auth,
+            https,
+            quotas: Quotas::default(),
+            usual_operation: Default::default(),
+            pending_deletes: TaskTracker::new(),
+        })
     }
 
     /// Gets a service's token under way and, while az runs, makes the handshakes.
@@ -151,12 +160,12 @@ impl Http {
     /// Sends a request that must go out even though its caller has been cancelled.
     pub fn send_in_any_case(self: &Arc<Self>, request: Request) {
         let http = self.clone();
-        self.farewells.spawn(async move { drop(timeout(SIDE_CALL_TIMEOUT, http.send(&request)).await) });
+        self.pending_deletes.spawn(async move { drop(timeout(SIDE_CALL_TIMEOUT, http.send(&request)).await) });
     }
 
     pub async fn close(&self) {
-        self.farewells.close();
-        self.farewells.wait().await;
+        self.pending_deletes.close();
+        self.pending_deletes.wait().await;
     }
 
     pub async fn json<T: DeserializeOwned>(&self, request: &Request) -> Result<T> {

@@ -51,7 +51,7 @@ impl<'a> Kusto<'a> {
         };
         options["servertimeout"] = format!("{:02}:{:02}:{:02}", seconds / 3600, seconds / 60 % 60, seconds % 60).into();
         let request = Request::of(NonGet::Kql { host: &self.host, database: self.database, query, options })
-            .patient(self.timeout + GRACE);
+            .with_timeout(self.timeout + GRACE);
         progress::report(format!("Running the query on {}", self.database));
         if query.is_command() {
             return frames::read_command(&self.http.send(&request).await?.body, sink);

@@ -65,3 +65,14 @@ async fn catalog_list<T: DeserializeOwned>(http: &Http, first: Request) -> Resul
         request = first.clone().query("page_token", &token);
     }
 }
+
+/// Fabric's own list comes first where it can work, because it takes one call and not two.
+pub async fn tables(http: &Http, workspace: Uuid, lakehouse: &super::Item) -> Result<Vec<LakeTable>> {
+    if lakehouse.properties["defaultSchema"].is_null() {
+        match tables_from_fabric(http, workspace, lakehouse.id).await {
+            Err(error) if error.is_refusal() => {}
+            outcome => return outcome,
+        }
+    }
+    tables_from_onelake(http, workspace, lakehouse.id).await
+}

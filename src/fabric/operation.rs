@@ -8,9 +8,11 @@ use uuid::Uuid;
 
 use super::failure;
 use super::http::{Http, Response};
+use super::quota::is_scanning;
 use super::request::Request;
 use crate::error::{Error, Result};
 use crate::progress;
+use crate::sync::lock;
 
 /// The service asks for 20 seconds even when the result takes one, and polls have a quota of their own.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(400);
@@ -29,14 +31,27 @@ impl Http {
         let id = id.and_then(|id| Uuid::parse_str(id).ok());
         let id = id.ok_or_else(|| Error::new("Fabric accepted the request but named no operation to wait for."))?;
         let began = Instant::now();
+        let mut polls = 0;
         while began.elapsed() < LONGEST_OPERATION {
             progress::report("Fabric is preparing the result");
             let longest = response.retry_after().unwrap_or(LONGEST_PAUSE).clamp(SHORTEST_PAUSE, LONGEST_PAUSE);
-            tokio::time::sleep((began.elapsed() / 4).clamp(SHORTEST_PAUSE, longest)).await;
+            // A scan has many operations, and each poll takes from the quota that their results need too.
+            let pause = match (is_scanning(), polls) {
+                (true, 0) => *lock(&self.usual_operation),
+                (true, _) => began.elapsed(),
+                (false, _) => began.elapsed() / 4,
+            };
+            tokio::time::sleep(pause.clamp(SHORTEST_PAUSE, longest)).await;
+            polls += 1;
+            let waited = began.elapsed();
             response = self.send(&Request::fabric(&format!("operations/{id}"))).await?;
             let state: Value = response.json()?;
             match state["status"].as_str() {
-                Some("Succeeded") => return self.send(&Request::fabric(&format!("operations/{id}/result"))).await,
+                Some("Succeeded") => {
+                    // One that was ready at the first look may have been ready sooner.
+                    *lock(&self.usual_operation) = if polls == 1 { waited.mul_f64(0.95) } else { waited };
+                    return self.send(&Request::fabric(&format!("operations/{id}/result"))).await;
+                }
                 Some("Failed") => {
                     let error = failure::from_body(&state);
                     let code = error.code.as_deref().unwrap_or("no code");

@@ -51,8 +51,8 @@ impl Quotas {
 
     /// Waits until a call may go, and counts it.
     pub async fn take_turn(&self, route: &Route) {
-        let paced = SCANNING.try_with(|()| ()).is_ok()
-            && !matches!(route.quota, Quota::Other(Service::OneLakeFiles | Service::OneLakeTables));
+        let paced =
+            is_scanning() && !matches!(route.quota, Quota::Other(Service::OneLakeFiles | Service::OneLakeTables));
         while let Some((until, why)) = self.try_turn(route, paced) {
             progress::report(format!("{why}; waiting {} s", (until - Instant::now()).as_secs() + 1));
             sleep_until(until).await;
@@ -82,6 +82,10 @@ impl Quotas {
 
 tokio::task_local! {
     static SCANNING: ();
+}
+
+pub fn is_scanning() -> bool {
+    SCANNING.try_with(|()| ()).is_ok()
 }
 
 /// Runs `work` on each of `inputs`, a few at once, and gives the outcomes in order. Its calls are paced.

@@ -243,7 +243,7 @@ impl Request {
     }
 
     /// How long the service may stay silent.
-    pub fn patient(self, timeout: Duration) -> Self {
+    pub fn with_timeout(self, timeout: Duration) -> Self {
         Self { timeout, ..self }
     }
 

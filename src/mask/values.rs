@@ -75,7 +75,7 @@ fn is_place(value: &str) -> bool {
 }
 
 fn names_a_secret(value: &str) -> bool {
-    is_plain(value) && words(value).iter().any(|word| is_among(word, "password pwd secret key token kv vault"))
+    is_plain(value) && words(value).iter().any(|word| is_among(word, "password pwd secret key token"))
 }
 
 /// Whether code would more likely hold this, unquoted, as a variable than as a value.

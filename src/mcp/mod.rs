@@ -19,9 +19,10 @@ use tokio_util::sync::CancellationToken;
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::prompts;
+use crate::services::{Front, Services};
 use crate::session::{Answer, Continuations};
 use crate::text::shorten;
-use crate::tools::{self, Arguments, Front, MORE, Services, Signature, Spec};
+use crate::tools::{self, Arguments, MORE, Signature, Spec};
 
 /// Goes on from a reply's "cursor": gives the next page, or waits for a call that is still running. Nothing runs again.
 /// A reply that is "truncated" but has no cursor says in its "note" how to get the rest.
@@ -83,7 +84,7 @@ impl Server {
         }
         let client = context.client_info().map(|client| client.name).unwrap_or_default();
         let settings = Settings::new(&self.settings.clone()?.sources.for_client(&client))?;
-        Ok(self.calls.get_or_init(|| Continuations::new(Arc::new(Services::new(settings, Front::Mcp)))))
+        Ok(self.calls.get_or_init(|| Continuations::new(Services::new(settings, Front::Mcp))))
     }
 
     async fn answer(

@@ -24,7 +24,6 @@ use serde_json::{Map, Value};
 pub use text_file::encoding_named;
 
 use crate::error::Result;
-use crate::reply::Reply;
 use crate::table::{Origin, Table};
 
 const FIRST_READ: u64 = 256 << 10;
@@ -86,12 +85,12 @@ type Fetch = Arc<dyn Fn(&[Range<u64>]) -> Result<Vec<Bytes>> + Send + Sync>;
 #[derive(Default, Serialize, Deserialize)]
 pub struct Preview {
     /// How it was read, such as the delimiter or the sheet.
-    facts: Map<String, Value>,
-    notes: Vec<String>,
-    table: Option<Table>,
-    text: Option<String>,
+    pub facts: Map<String, Value>,
+    pub notes: Vec<String>,
+    pub table: Option<Table>,
+    pub text: Option<String>,
     /// It leaves out more than further rows. A note says what.
-    partial: bool,
+    pub partial: bool,
 }
 
 impl Preview {
@@ -116,16 +115,6 @@ impl Preview {
 
     fn row_count(&self) -> usize {
         self.table.as_ref().map_or(0, |table| table.rows.len())
-    }
-
-    pub fn add_to(self, mut reply: Reply) -> Reply {
-        reply.context.extend(self.facts);
-        reply.tables.extend(self.table);
-        reply.partial |= self.partial;
-        if let Some(text) = self.text {
-            reply = reply.text("text", text);
-        }
-        reply.notes(self.notes)
     }
 }
 

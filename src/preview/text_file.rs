@@ -5,7 +5,7 @@ use std::io::Read;
 use encoding_rs::{DecoderResult, Encoding, UTF_8};
 
 use super::{FIRST_READ, Fetch, Format, Preview, Wanted, delimited, json};
-use crate::definitions::Part;
+use crate::analysis::Part;
 use crate::error::{Error, Result};
 use crate::mask::mask;
 

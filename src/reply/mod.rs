@@ -36,6 +36,8 @@ pub struct Reply {
     pub past_cap: Option<&'static str>,
     /// The tool has written its own result to standard output.
     pub owns_output: bool,
+    /// For the command line to draw, if it is asked to.
+    pub picture: Option<crate::analysis::picture::Picture>,
 }
 
 impl Reply {

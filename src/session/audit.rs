@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
 use crate::mask::mask;
-use crate::tools::{Arguments, Services};
+use crate::services::Services;
+use crate::tools::Arguments;
 
 /// Writes its line when dropped, so that a cancelled call has one too.
 pub struct Entry<'a> {

@@ -18,8 +18,9 @@ use super::held::Held;
 use crate::error::{Error, Result};
 use crate::progress;
 use crate::reply::Paged;
+use crate::services::Services;
 use crate::sync::lock;
-use crate::tools::{Arguments, Services, Spec};
+use crate::tools::{Arguments, Spec};
 
 const UNCOLLECTED_LIFE: Duration = Duration::from_secs(5 * 60);
 const SWEEP_EVERY: Duration = Duration::from_secs(20);

@@ -11,8 +11,9 @@ pub use continuation::{Answer, Continuations};
 
 use crate::error::{Error, Result};
 use crate::reply::{Reply, Shown};
+use crate::services::Services;
 use crate::sql::route::{self, OverHttps};
-use crate::tools::{Arguments, Services, Spec};
+use crate::tools::{Arguments, Spec};
 
 /// `arguments` have passed the tool's signature.
 pub async fn run(services: &Services, tool: &Spec, arguments: Arguments) -> Result<Shown> {

@@ -1,74 +1,88 @@
-//! Parsed definitions, held in memory under a cap.
+//! Definitions of workspaces and folders, held in memory under a cap.
 
 use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use super::{Loaded, Wanted};
-use crate::definitions::Estate;
-use crate::error::Result;
-use crate::sql::route;
+use uuid::Uuid;
+
+use super::Loaded;
+use super::shelf::Shelf;
 use crate::sync::lock;
 
-const HEAVIEST: usize = 512 << 20;
+const MAX_BYTES: usize = 512 << 20;
 
-type Key = (String, Wanted);
-
-struct Entry {
-    loaded: Loaded,
-    signature: u64,
-    weight: usize,
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Key {
+    Workspace(Uuid),
+    Folder(PathBuf),
 }
 
+/// A folder's definitions, and the signature of its files when they were read.
+pub type FolderSlot = tokio::sync::Mutex<Option<(u64, Loaded)>>;
+
+enum Slot {
+    Workspace(Arc<Shelf>),
+    Folder(Arc<FolderSlot>),
+}
+
+impl Slot {
+    fn is_in_use(&self) -> bool {
+        match self {
+            Self::Workspace(shelf) => Arc::strong_count(shelf) > 1,
+            Self::Folder(slot) => Arc::strong_count(slot) > 1,
+        }
+    }
+
+    fn weight(&self) -> usize {
+        match self {
+            Self::Workspace(shelf) => shelf.weight(),
+            Self::Folder(slot) => {
+                let Ok(held) = slot.try_lock() else { return 0 };
+                held.iter().flat_map(|(_, loaded)| &loaded.estate.items).map(|item| item.weight()).sum()
+            }
+        }
+    }
+}
+
+/// Each slot with when it was last asked for.
 #[derive(Default)]
-pub struct Cache {
-    entries: Mutex<HashMap<Key, Entry>>,
-    /// Callers who want the same thing take turns, and all but the first then find it here.
-    turns: Mutex<HashMap<Key, std::sync::Weak<tokio::sync::Mutex<()>>>>,
-}
+pub struct Cache(Mutex<HashMap<Key, (Instant, Slot)>>);
 
 impl Cache {
-    /// With no `ttl`, nothing held is used. `load` also says whether its result is worth keeping.
-    pub async fn get(
-        &self,
-        key: Key,
-        signature: u64,
-        ttl: Option<Duration>,
-        load: impl Future<Output = Result<(Estate, bool)>>,
-    ) -> Result<Loaded> {
-        let turn = {
-            let mut turns = lock(&self.turns);
-            turns.retain(|_, turn| turn.strong_count() > 0);
-            let turn = turns.get(&key).and_then(std::sync::Weak::upgrade).unwrap_or_default();
-            turns.insert(key.clone(), Arc::downgrade(&turn));
-            turn
+    pub(super) fn shelf(&self, workspace: Uuid) -> Arc<Shelf> {
+        let mut slots = lock(&self.0);
+        let shelf = match slots.remove(&Key::Workspace(workspace)) {
+            Some((_, Slot::Workspace(shelf))) => shelf,
+            _ => Arc::default(),
         };
-        let _turn = turn.lock().await;
-        {
-            let mut entries = lock(&self.entries);
-            let is_fresh = |entry: &Entry| {
-                entry.signature == signature && ttl.is_some_and(|ttl| entry.loaded.read_at.elapsed() < ttl)
-            };
-            entries.retain(|(place, _), entry| *place != key.0 || is_fresh(entry));
-            let whole = || entries.get(&(key.0.clone(), Wanted::Everything)).filter(|_| key.1 != Wanted::Schemas);
-            if let Some(entry) = entries.get(&key).or_else(whole) {
-                return Ok(entry.loaded.clone());
+        slots.insert(Key::Workspace(workspace), (Instant::now(), Slot::Workspace(shelf.clone())));
+        shelf
+    }
+
+    pub(super) fn folder(&self, path: &Path) -> Arc<FolderSlot> {
+        let mut slots = lock(&self.0);
+        let slot = match slots.remove(&Key::Folder(path.into())) {
+            Some((_, Slot::Folder(slot))) => slot,
+            _ => Arc::default(),
+        };
+        slots.insert(Key::Folder(path.into()), (Instant::now(), Slot::Folder(slot.clone())));
+        slot
+    }
+
+    /// Drops what has expired, and then what was asked for longest ago.
+    pub(super) fn make_room(&self) {
+        let mut slots = lock(&self.0);
+        slots.retain(|_, (_, slot)| slot.is_in_use() || !matches!(slot, Slot::Workspace(shelf) if shelf.has_expired()));
+        let mut by_age: Vec<_> = slots.iter().map(|(key, (used, slot))| (*used, key.clone(), slot.weight())).collect();
+        by_age.sort_by_key(|(used, ..)| *used);
+        let mut total: usize = by_age.iter().map(|(.., weight)| weight).sum();
+        for (_, key, weight) in by_age {
+            if total > MAX_BYTES && !slots[&key].1.is_in_use() {
+                slots.remove(&key);
+                total -= weight;
             }
         }
-        let read_at = Instant::now();
-        let (outcome, sql_route) = route::watch(load).await;
-        let (estate, worth_keeping) = outcome?;
-        let (weight, loaded) = (estate.weight(), Loaded { estate: Arc::new(estate), read_at, sql_route });
-        if worth_keeping && weight <= HEAVIEST {
-            let mut entries = lock(&self.entries);
-            while entries.values().map(|entry| entry.weight).sum::<usize>() + weight > HEAVIEST
-                && let Some(oldest) =
-                    entries.iter().min_by_key(|(_, entry)| entry.loaded.read_at).map(|(key, _)| key.clone())
-            {
-                entries.remove(&oldest);
-            }
-            entries.insert(key, Entry { loaded: loaded.clone(), signature, weight });
-        }
-        Ok(loaded)
     }
 }

@@ -1,65 +1,129 @@
 //! Definitions from a live workspace: one bulk export if it can be had, else a call for each item.
 
 use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
 
 use uuid::Uuid;
 
-use super::Wanted;
-use crate::definitions::{Definition, Estate, Part, SqlColumn};
+use super::shelf::{Demand, Reading, Shelf, outline};
+use super::{Loaded, Wanted};
+use crate::analysis::{Part, SqlColumn};
+use crate::config::{Audience, CacheLife};
 use crate::error::{Error, Kind, Result};
-use crate::fabric::{self, Item, Workspace, definition, sql_kinds};
-use crate::sql::catalog;
-use crate::tools::Services;
+use crate::fabric::{self, Item, Workspace, definition};
+use crate::services::{Front, Services};
+use crate::sql::{catalog, route};
+use crate::sync::{launch, lock};
 
-/// An SQL database's definition is binary.
-fn has_text(item: &Item) -> bool {
-    item.kind != "SQLDatabase" && !definition::NO_DEFINITION.contains(&&*item.kind)
+/// Of the time that an MCP call may take, a scan leaves a fifth for working out the answer.
+const SHARE_OF_A_REPLY: f64 = 0.8;
+
+/// Fabric gives no time for a definition, so only the item list and the facts' age can show a change.
+pub async fn load(services: &Services, workspace: &Workspace, wanted: Wanted, refresh: bool) -> Result<Loaded> {
+    let refresh = refresh || services.tuned().cache_life == CacheLife::Off;
+    let demand = Demand { wanted, asked_at: Instant::now(), refresh };
+    let is_one_item = matches!(wanted, Wanted::Item(_));
+    services.prepare(if is_one_item { &[] } else { &[Audience::Sql] });
+    let items = services.names.fresh_items(workspace.id).await?;
+    let shelf = services.definitions.shelf(workspace.id);
+    if !shelf.missing(&items, demand).is_empty() {
+        // On a task of its own, so that it goes on for later questions whatever becomes of this one.
+        let scan = Scan { services: services.shared()?, workspace: workspace.clone(), shelf: shelf.clone(), demand };
+        let all = items.clone();
+        let scanning = launch(async move {
+            scan.run(&all).await;
+            Ok(())
+        });
+        let patience = match services.front {
+            Front::Mcp if !is_one_item => services.settings.max_reply_time.mul_f64(SHARE_OF_A_REPLY),
+            _ => Duration::MAX,
+        };
+        if let Ok(outcome) = tokio::time::timeout(patience.saturating_sub(demand.asked_at.elapsed()), scanning).await {
+            outcome?;
+        }
+        services.definitions.make_room();
+    }
+    let loaded = shelf.estate(workspace, &items, demand);
+    if let Some(route) = &loaded.sql_route {
+        route::note(route.clone());
+    }
+    Ok(loaded)
 }
 
-/// Also says whether every gap is a lasting one, so that the result is worth keeping.
-pub async fn load(services: &Services, workspace: &Workspace, items: &[Item], wanted: Wanted) -> (Estate, bool) {
-    // KQL needs a token of its own, which only a search for columns is worth.
-    let has_tables = |item: &Item| match &*item.kind {
-        "KQLDatabase" => wanted == Wanted::Schemas,
-        kind => kind != "SQLEndpoint" && sql_kinds().contains(&kind),
-    };
-    let is_wanted = |item: &&Item| match wanted {
-        Wanted::Everything => true,
-        Wanted::Schemas => item.kind == "SemanticModel" || has_tables(item),
-        Wanted::Item(id) => item.id == id,
-    };
-    let with_text: Vec<_> = items
-        .iter()
-        .filter(is_wanted)
-        .filter(|item| has_text(item) && (wanted != Wanted::Schemas || item.kind == "SemanticModel"))
-        .collect();
-    let with_sql: Vec<_> = items.iter().filter(is_wanted).filter(|item| has_tables(item)).collect();
-    let databases =
-        fabric::scan("catalogs", (0..with_sql.len()).collect(), |index| database(services, workspace, with_sql[index]));
-    let (mut texts, databases) =
-        tokio::join!(definitions(services, workspace, &with_text, wanted == Wanted::Everything), databases);
-    let mut databases: HashMap<_, _> = with_sql.iter().map(|item| item.id).zip(databases).collect();
+struct Scan {
+    services: Arc<Services>,
+    workspace: Workspace,
+    shelf: Arc<Shelf>,
+    demand: Demand,
+}
 
-    let mut lasting = true;
-    let definition = |item: &Item| {
-        let mut definition =
-            Definition { kind: item.kind.clone(), name: item.name.clone(), id: Some(item.id), ..Definition::default() };
-        let text = texts.remove(&item.id).map(|parts| parts.map(|parts| (parts, Vec::new())));
-        for outcome in text.into_iter().chain(databases.remove(&item.id)) {
+impl Scan {
+    async fn run(&self, items: &[Item]) {
+        // A question about one item does not wait for a whole workspace.
+        let _turn = match self.demand.wanted {
+            Wanted::Item(_) => None,
+            _ => Some(self.shelf.turn.lock().await),
+        };
+        let began = Instant::now();
+        let missing = self.shelf.missing(items, self.demand);
+        let ((), sql_route) = route::watch(self.read_all(&missing, items.len())).await;
+        self.shelf.end_scan(&missing, began.elapsed(), self.services.tuned().cache_life, sql_route);
+    }
+
+    async fn read_all(&self, missing: &[(&Item, Reading)], items_in_all: usize) {
+        let definitions = missing.iter().filter(|(_, reading)| reading.definition).count();
+        let is_worth_bulk =
+            self.demand.wanted == Wanted::Everything && definitions > 1 && missing.len() * 4 > items_in_all;
+        let bulk = tokio::sync::OnceCell::new();
+        let exported = async |item: Uuid| {
+            if !is_worth_bulk {
+                return None;
+            }
+            let export = || async { Mutex::new(self.export().await) };
+            lock(bulk.get_or_init(export).await).remove(&item)
+        };
+        let read = |index: usize| self.read(missing[index].0, missing[index].1, exported(missing[index].0.id));
+        // Catalogs have no part in the rate limit, so they are read beside the definitions.
+        let (catalogs, others): (Vec<_>, Vec<_>) = (0..missing.len()).partition(|&index| missing[index].1.catalog);
+        tokio::join!(fabric::scan("catalogs", catalogs, read), fabric::scan("definitions", others, read));
+    }
+
+    async fn export(&self) -> HashMap<Uuid, Vec<Part>> {
+        definition::fetch_all(&self.services.http, self.workspace.id).await.unwrap_or_default()
+    }
+
+    async fn read(&self, item: &Item, reading: Reading, exported: impl Future<Output = Option<Vec<Part>>>) {
+        let of_definition = async {
+            if !reading.definition {
+                return Ok(Vec::new());
+            }
+            // The bulk export leaves out, without a word, what the caller may not read. Asking for it says why.
+            match exported.await {
+                Some(parts) => Ok(parts),
+                None => definition::fetch(&self.services.http, self.workspace.id, item, None).await,
+            }
+        };
+        let of_catalog = async {
+            if reading.catalog { database(&self.services, &self.workspace, item).await } else { Ok(Default::default()) }
+        };
+        let (parts, catalog) = tokio::join!(of_definition, of_catalog);
+        let mut definition = outline(item);
+        let mut is_passing = false;
+        for outcome in [parts.map(|parts| (parts, Vec::new())), catalog] {
             match outcome {
                 Ok((parts, columns)) => {
                     definition.parts.extend(parts);
                     definition.columns.extend(columns);
                 }
                 Err(error) => {
-                    lasting &= error.is_refusal();
+                    is_passing |= !error.is_refusal();
                     definition.unread = Some(brief(&error));
                 }
             }
         }
-        definition
-    };
-    (Estate::new(workspace.name.clone(), Some(workspace.id), items.iter().map(definition).collect()), lasting)
+        self.shelf.put(item, reading, definition, is_passing);
+    }
 }
 
 fn brief(error: &Error) -> String {
@@ -70,34 +134,8 @@ fn brief(error: &Error) -> String {
         (_, Some("OperationNotSupportedForItem")) => {
             "Fabric gives no definition for it, as with an encrypting sensitivity label".into()
         }
-        _ => crate::text::shorten(
-            &crate::mask::mask(error.message.split(" (request id").next().unwrap_or_default()),
-            160,
-        )
-        .into_owned(),
+        _ => crate::text::shorten(&crate::mask::mask(&error.message), 160).into_owned(),
     }
-}
-
-/// The bulk export leaves out, without a word, what the caller may not read. Asking for each of those says why.
-async fn definitions(
-    services: &Services,
-    workspace: &Workspace,
-    items: &[&Item],
-    in_bulk: bool,
-) -> HashMap<Uuid, Result<Vec<Part>>> {
-    let bulk = if in_bulk && items.len() > 1 {
-        definition::fetch_all(&services.http, workspace.id).await.unwrap_or_default()
-    } else {
-        HashMap::new()
-    };
-    let mut found: HashMap<_, _> = bulk.into_iter().map(|(id, parts)| (id, Ok(parts))).collect();
-    let missing: Vec<_> = items.iter().filter(|item| !found.contains_key(&item.id)).collect();
-    let fetched = fabric::scan("definitions", (0..missing.len()).collect(), |index| {
-        definition::fetch(&services.http, workspace.id, missing[index], None)
-    })
-    .await;
-    found.extend(missing.iter().map(|item| item.id).zip(fetched));
-    found
 }
 
 /// Views and procedures become parts, named as a git export names them.

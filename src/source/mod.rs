@@ -4,24 +4,24 @@ mod cache;
 mod folder;
 mod live;
 mod reach;
+mod shelf;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 pub use cache::Cache;
 pub use reach::Reach;
+pub use shelf::YOUNG;
 use uuid::Uuid;
 
-use crate::definitions::{Definition, Estate};
+use crate::analysis::{Definition, Estate};
+use crate::config::CacheLife;
 use crate::error::{Error, Kind, Result};
 use crate::fabric::{Item, Workspace};
-use crate::matching::{named, suggest};
-use crate::reply::Reply;
-use crate::sql::route::{self, OverHttps};
-use crate::tools::{Front, Services};
-
-const GAPS_NAMED: usize = 12;
+use crate::matching::{fold, named, suggest};
+use crate::services::{Front, Services};
+use crate::sql::route::OverHttps;
 
 #[derive(Clone)]
 pub enum Place {
@@ -41,7 +41,10 @@ pub enum Wanted {
 #[derive(Clone)]
 pub struct Loaded {
     pub estate: Arc<Estate>,
-    pub read_at: std::time::Instant,
+    /// Of its oldest item.
+    pub read_at: Instant,
+    /// Items that a running scan has yet to reach.
+    pub still_to_read: usize,
     sql_route: Option<OverHttps>,
 }
 
@@ -52,49 +55,39 @@ pub async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'st
 
 impl Place {
     pub async fn find(services: &Services, wanted: &str) -> Result<Self> {
-        match Self::find_folder(services, wanted)? {
+        match Self::find_folder(services, wanted).await? {
             Some(folder) => Ok(folder),
             None => services.names.workspace(wanted).await.map(Self::Live),
         }
     }
 
-    pub fn find_folder(services: &Services, wanted: &str) -> Result<Option<Self>> {
-        Ok(folder::find(wanted, &services.settings.folders, services.front == Front::CommandLine)?.map(Self::Folder))
+    /// On the command line a folder wins. Through MCP, a name that fits two places is an error.
+    pub async fn find_folder(services: &Services, wanted: &str) -> Result<Option<Self>> {
+        let allowed = &services.settings.folders;
+        let reach = if services.front == Front::CommandLine { folder::Reach::Anywhere } else { folder::Reach::Allowed };
+        if let Some(path) = folder::by_path(wanted, allowed, reach)? {
+            return Ok(Some(Self::Folder(path)));
+        }
+        let named = folder::by_name(wanted, allowed);
+        let Some(&path) = named.first() else { return Ok(None) };
+        let mut places: Vec<_> = named.iter().map(|path| format!("the folder {}", path.display())).collect();
+        // Someone who has only folders must not be asked to sign in.
+        if services.front == Front::Mcp && services.auth.has_a_login() {
+            let workspaces = services.names.workspaces().await.unwrap_or_default();
+            let namesakes = workspaces.iter().filter(|workspace| fold(&workspace.name) == fold(wanted));
+            places.extend(namesakes.map(|workspace| format!("the workspace {}", workspace.id)));
+        }
+        if places.len() > 1 {
+            return Err(Error::new(format!("`{}` is ambiguous: {}.", wanted.trim(), places.join(", ")))
+                .hint("Give the folder's path, or the workspace's GUID."));
+        }
+        Ok(Some(Self::Folder(path.clone())))
     }
 
-    /// The item list or the files' times are checked on every call, so an outside edit is never served stale.
-    /// Fabric gives no time for a live definition, and there the TTL alone decides.
     pub async fn load(&self, services: &Services, wanted: Wanted, refresh: bool) -> Result<Loaded> {
-        let (cache, ttl) = (&services.definitions, services.tuned().cache_ttl);
-        let keep = ttl.is_some();
-        let ttl = ttl.filter(|_| !refresh);
         match self {
-            Self::Folder(path) => {
-                let (root, key) = (path.clone(), (path.display().to_string(), Wanted::Everything));
-                let listing = off_thread(move || folder::list(&root)).await??;
-                cache
-                    .get(key, listing.signature, ttl, async { Ok((off_thread(|| listing.read()).await??, keep)) })
-                    .await
-            }
-            Self::Live(workspace) => {
-                services.prepare(if matches!(wanted, Wanted::Item(_)) { &[] } else { &[crate::config::Audience::Sql] });
-                let items = services.names.fresh_items(workspace.id).await?;
-                let signature = items.iter().fold(0_u64, |sum, item| {
-                    let mut hasher = DefaultHasher::new();
-                    (item.id, &item.name, &item.description, item.folder_id).hash(&mut hasher);
-                    sum.wrapping_add(hasher.finish())
-                });
-                let loaded = cache
-                    .get((workspace.id.to_string(), wanted), signature, ttl, async {
-                        let (estate, lasting) = live::load(services, workspace, &items, wanted).await;
-                        Ok((estate, keep && lasting))
-                    })
-                    .await?;
-                if let Some(route) = &loaded.sql_route {
-                    route::note(route.clone());
-                }
-                Ok(loaded)
-            }
+            Self::Folder(path) => load_folder(services, path, refresh).await,
+            Self::Live(workspace) => live::load(services, workspace, wanted, refresh).await,
         }
     }
 
@@ -141,23 +134,29 @@ impl Place {
     }
 }
 
-/// Says how old the facts are, and what they lack.
-pub fn describe(reply: Reply, sources: &[&Loaded]) -> Reply {
-    let age = sources.iter().map(|loaded| loaded.read_at.elapsed().as_secs()).max().unwrap_or(0);
-    let place = |loaded: &Loaded| if sources.len() > 1 { format!("{}/", loaded.estate.name) } else { String::new() };
-    let mut gaps: Vec<_> =
-        sources.iter().flat_map(|loaded| loaded.estate.gaps().into_iter().map(|gap| place(loaded) + &gap)).collect();
-    let count = gaps.len();
-    if count > GAPS_NAMED {
-        gaps.truncate(GAPS_NAMED);
-        gaps.push(format!("and {} more", count - GAPS_NAMED));
+/// The files' times are checked on every call, so an edit is never served stale.
+async fn load_folder(services: &Services, path: &Path, refresh: bool) -> Result<Loaded> {
+    let slot = services.definitions.folder(path);
+    let mut held = slot.lock().await;
+    let root = path.to_owned();
+    let listing = off_thread(move || folder::list(&root)).await??;
+    let life = match services.tuned().cache_life {
+        CacheLife::Off => Duration::ZERO,
+        CacheLife::Fixed(life) => life,
+        CacheLife::ByScan => Duration::MAX,
+    };
+    if let Some((signature, loaded)) = &*held
+        && *signature == listing.signature
+        && loaded.read_at.elapsed() < life
+        && !refresh
+    {
+        return Ok(loaded.clone());
     }
-    let note = (count > 0).then(|| "What is in `not_read` is missing from this answer.".to_owned());
-    reply.with("facts_age_seconds", age).with("not_read", (count > 0).then_some(gaps)).notes(note)
-}
-
-impl Loaded {
-    pub fn reply(&self) -> Reply {
-        Reply::default().with(if self.estate.id.is_some() { "workspace" } else { "folder" }, &*self.estate.name)
-    }
+    let signature = listing.signature;
+    let estate = Arc::new(off_thread(|| listing.read()).await??);
+    let loaded = Loaded { estate, read_at: Instant::now(), still_to_read: 0, sql_route: None };
+    *held = Some((signature, loaded.clone()));
+    drop(held);
+    services.definitions.make_room();
+    Ok(loaded)
 }

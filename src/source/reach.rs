@@ -5,12 +5,12 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use uuid::Uuid;
 
 use super::{Loaded, Place, Wanted, off_thread};
-use crate::definitions::graph::{Graph, Way};
-use crate::definitions::links::{Link, Node};
+use crate::analysis::graph::{Graph, Way};
+use crate::analysis::links::{Link, Node};
 use crate::error::Result;
 use crate::fabric::relations::{self, Relations};
 use crate::fabric::{self, Workspace};
-use crate::tools::Services;
+use crate::services::Services;
 
 const MOST_WORKSPACES: usize = 12;
 

@@ -57,8 +57,31 @@ FROM sys.sql_modules AS m
 JOIN sys.objects AS o ON o.object_id = m.object_id
 JOIN sys.schemas AS s ON s.schema_id = o.schema_id";
 
+const ROUTINES: &str = "\
+SELECT s.name, o.name, o.type
+FROM sys.objects AS o
+JOIN sys.schemas AS s ON s.schema_id = o.schema_id
+WHERE o.type IN ('P', 'FN', 'IF', 'TF', 'XF') AND s.name <> 'sys'
+ORDER BY s.name, o.name";
+
+/// Tables and views.
 pub async fn objects(sql: &Sql, address: &Address) -> Result<Vec<Object>> {
     let [found] = sql.own(address, [OBJECTS]).await?;
+    Ok(sorted_objects(&found))
+}
+
+/// Tables and views, and then procedures and functions.
+pub async fn objects_and_routines(sql: &Sql, address: &Address) -> Result<Vec<Object>> {
+    let [found, routines] = sql.own(address, [OBJECTS, ROUTINES]).await?;
+    let mut objects = sorted_objects(&found);
+    for row in &routines.rows {
+        let kind = if row[2].text().trim() == "P" { "procedure" } else { "function" };
+        objects.push(Object { table: table_name(row), kind, columns: 0 });
+    }
+    Ok(objects)
+}
+
+fn sorted_objects(found: &crate::table::Table) -> Vec<Object> {
     let object = |row: &Vec<Cell>| Object {
         table: table_name(row),
         kind: if row[2].text() == "VIEW" { "view" } else { "table" },
@@ -66,7 +89,7 @@ pub async fn objects(sql: &Sql, address: &Address) -> Result<Vec<Object>> {
     };
     let mut objects: Vec<_> = found.rows.iter().map(object).collect();
     objects.sort_by_cached_key(|each| (each.table.schema == "queryinsights", each.table.full().to_lowercase()));
-    Ok(objects)
+    objects
 }
 
 /// The columns and the text of whatever has one of `names`, in any schema and letter case.

@@ -19,7 +19,6 @@ mod tds;
 pub(crate) mod unknown_name;
 
 pub(crate) use address::Address;
-pub use address::pairs as connection_pairs;
 pub(crate) use client::{Purpose, Sql};
 pub(crate) use cut_watch::CutWatch;
 pub(crate) use https::Printing;

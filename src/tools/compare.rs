@@ -1,20 +1,22 @@
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::context::with_gaps;
 use super::listing::Listing;
 use super::{Services, Tool};
-use crate::reply::Reply;
-use std::collections::BTreeMap;
-
-use crate::definitions::compare::compare;
-use crate::definitions::links::Resolver;
-use crate::definitions::{Definition, Estate};
+use crate::analysis::diff::{Change, Difference, Side, compare};
+use crate::analysis::links::{Resolver, SQL_KINDS};
+use crate::analysis::{Definition, Depth, Estate, isolated};
 use crate::error::{Error, Result};
+use crate::reply::Reply;
 use crate::row;
 use crate::source::{self, Loaded, Place, Wanted};
 use crate::table::{Cell, Table};
 
-/// Shows how `other_workspace` differs from `workspace`, such as prod from dev: items, measures, columns, relationships, SQL schemas
+/// Shows how `other_workspace` differs from `workspace`, such as prod from dev: items, every property of models, SQL schemas
 /// and code. `added` means only in the other.
 #[derive(Deserialize, JsonSchema)]
 pub struct Compare {
@@ -22,7 +24,7 @@ pub struct Compare {
     workspace: String,
     /// Likewise; it can be the same one
     other_workspace: String,
-    /// Only this item; as Type:Name if the name is shared
+    /// Only this item, with whole diffs; as Type:Name if the name is shared
     item: Option<String>,
     /// If it has another name there
     other_item: Option<String>,
@@ -30,6 +32,13 @@ pub struct Compare {
     refresh: Option<bool>,
     #[serde(flatten)]
     listing: Listing,
+}
+
+type Pair = [Option<Arc<Definition>>; 2];
+
+enum Outcome {
+    Whole(Change),
+    Parts(Vec<Difference>),
 }
 
 impl Tool for Compare {
@@ -41,68 +50,120 @@ impl Tool for Compare {
         if self.item.is_none() && self.other_item.is_some() {
             return Err(Error::new("`other_item` needs `item`."));
         }
-        let sides = tokio::try_join!(
+        let ((one, item), (other, other_item)) = tokio::try_join!(
             self.side(services, &self.workspace, self.item.as_deref()),
             self.side(services, &self.other_workspace, self.other_item.as_deref().or(self.item.as_deref()))
-        );
-        let ((one, item), (other, other_item)) = sides?;
+        )?;
+        let pairs = if item.is_some() { vec![[item, other_item]] } else { pair_up([&one.estate, &other.estate]) };
+        let is_live = one.estate.id.is_some() || other.estate.id.is_some();
+        let has_tables = pairs.iter().flatten().flatten().any(|item| SQL_KINDS.contains(&&*item.kind));
         let estates = [one.estate.clone(), other.estate.clone()];
-        let (mut rows, same) =
-            source::off_thread(move || differences([&estates[0], &estates[1]], item.zip(other_item))).await?;
-        rows.retain(|row| self.listing.keeps(&row[1].text()) || self.listing.keeps(&row[2].text()));
-        let reply = one.reply().with("other", &*other.estate.name).with("items_the_same", same);
-        let reply =
-            source::describe(reply, &[&one, &other]).table(Table::of(&["change", "item", "object", "detail"], rows));
-        Ok(self.listing.page::<Self>(services, reply))
+        let outcomes = source::off_thread(move || outcomes(&estates, &pairs)).await?;
+
+        let same = outcomes.iter().filter(|(_, it)| matches!(it, Outcome::Parts(all) if all.is_empty())).count();
+        let mut reply = one.reply().with("other", &*other.estate.name).with("items_the_same", same);
+        // With `item`, the rows say what of it could not be read.
+        if self.item.is_none() {
+            reply = with_gaps(reply, &[&one, &other], Depth::Text);
+        }
+        if is_live && has_tables {
+            reply = reply.note(
+                "Live tables are compared by their columns' names, types and nulls, not by keys, defaults or masks.",
+            );
+        }
+        Ok(self.listing.page::<Self>(services, self.with_rows(reply, outcomes)))
     }
 }
 
 impl Compare {
-    async fn side(&self, services: &Services, workspace: &str, item: Option<&str>) -> Result<(Loaded, Option<usize>)> {
-        let (place, refresh) = (Place::find(services, workspace).await?, self.refresh == Some(true));
+    async fn side(
+        &self,
+        services: &Services,
+        workspace: &str,
+        item: Option<&str>,
+    ) -> Result<(Loaded, Option<Arc<Definition>>)> {
+        let place = Place::find(services, workspace).await?;
+        let refresh = self.refresh == Some(true);
         let Some(item) = item else { return Ok((place.load(services, Wanted::Everything, refresh).await?, None)) };
-        let typed = item
-            .split_once(':')
-            .filter(|(kind, name)| kind.chars().all(char::is_alphabetic) && !name.starts_with(['/', ' ']));
-        let (loaded, index) = place
-            .load_item(services, typed.map_or(item, |(_, name)| name), typed.map(|(kind, _)| kind).as_slice(), refresh)
-            .await?;
-        Ok((loaded, Some(index)))
+        let (kind, name) = match item.split_once(':') {
+            Some((kind, name)) if kind.chars().all(char::is_alphabetic) && !name.starts_with(['/', ' ']) => {
+                (Some(kind), name)
+            }
+            _ => (None, item),
+        };
+        let (loaded, index) = place.load_item(services, name, kind.as_slice(), refresh).await?;
+        let item = loaded.estate.items[index].clone();
+        Ok((loaded, Some(item)))
+    }
+
+    fn with_rows(&self, mut reply: Reply, outcomes: Vec<(String, Outcome)>) -> Reply {
+        let mut rows = Vec::new();
+        let mut any_is_cut = false;
+        for (item, outcome) in outcomes {
+            let keeps_item = self.listing.keeps(&item);
+            let differences = match outcome {
+                Outcome::Whole(change) if keeps_item => {
+                    rows.push(row![change.to_string(), &item, Cell::Null, Cell::Null]);
+                    continue;
+                }
+                Outcome::Whole(_) => continue,
+                Outcome::Parts(differences) => differences,
+            };
+            for difference in differences.iter().filter(|it| keeps_item || self.listing.keeps(&it.object)) {
+                let brief = difference.brief();
+                any_is_cut |= !brief.is_whole;
+                if self.item.is_some() && (difference.change == Change::Changed || !brief.is_whole) {
+                    reply = reply.text(&difference.object, difference.whole());
+                }
+                let object = Some(&difference.object).filter(|object| !object.is_empty());
+                rows.push(row![difference.change.to_string(), &item, object, brief.text]);
+            }
+        }
+        if any_is_cut && self.item.is_none() {
+            reply = reply.note("Some details are cut. `item` gives one item's whole diff.");
+        }
+        reply.table(Table::of(&["change", "item", "object", "detail"], rows))
     }
 }
 
-/// The rows, and how many items are the same.
-fn differences(estates: [&Estate; 2], only: Option<(usize, usize)>) -> (Vec<Vec<Cell>>, usize) {
-    let mut pairs = BTreeMap::<(String, usize), [Option<&Definition>; 2]>::new();
+/// By type and name. Namesakes in an export go by their folders, and any that remain by their order.
+fn pair_up(estates: [&Estate; 2]) -> Vec<Pair> {
+    let plain = |item: &Definition| format!("{}:{}", item.kind, item.name).to_lowercase();
+    let all = || estates.iter().flat_map(|estate| &estate.items);
+    let shared: HashSet<_> = all().filter(|item| item.has_namesake).map(|item| plain(item)).collect();
+    let are_folders = estates.iter().all(|estate| estate.id.is_none());
+    let mut pairs = BTreeMap::<(String, String), Vec<Pair>>::new();
     for (side, estate) in estates.iter().enumerate() {
-        let chosen = estate.items.iter().enumerate().filter(|(index, item)| {
-            only.map_or(item.kind != "SQLEndpoint", |only| <[usize; 2]>::from(only)[side] == *index)
-        });
-        for (_, item) in chosen {
-            // A folder can hold two items of one name. They are paired in order.
-            let name = if only.is_some() { String::new() } else { item.label().to_lowercase() };
-            let free = (0..)
-                .find(|&number| pairs.get(&(name.clone(), number)).is_none_or(|pair| pair[side].is_none()))
-                .unwrap_or(0);
-            pairs.entry((name, free)).or_default()[side] = Some(item);
+        for item in estate.items.iter().filter(|item| item.kind != "SQLEndpoint") {
+            let folder = if are_folders && shared.contains(&plain(item)) { item.folder.clone() } else { String::new() };
+            let alike = pairs.entry((plain(item), folder)).or_default();
+            if alike.iter().all(|pair| pair[side].is_some()) {
+                alike.push(Pair::default());
+            }
+            if let Some(free) = alike.iter_mut().find(|pair| pair[side].is_none()) {
+                free[side] = Some(item.clone());
+            }
         }
     }
-    let resolvers = estates.map(Resolver::new);
-    let of_pair = |pair: &[Option<&Definition>; 2]| match *pair {
-        [Some(one), Some(other)] if one.unread.is_some() || other.unread.is_some() => {
-            vec![row!["unknown", one.label(), Cell::Null, one.unread.as_ref().or(other.unread.as_ref())]]
+    pairs.into_values().flatten().collect()
+}
+
+/// Each with its item's label.
+fn outcomes(estates: &[Arc<Estate>; 2], pairs: &[Pair]) -> Vec<(String, Outcome)> {
+    let resolvers = [Resolver::new(&estates[0]), Resolver::new(&estates[1])];
+    let unknown = |why: &str| vec![Difference::unknown("", why)];
+    let of_pair = |pair: &Pair| match pair {
+        [Some(one), Some(other)] => {
+            let old = Side { resolver: &resolvers[0], item: one };
+            let new = Side { resolver: &resolvers[1], item: other };
+            let differences = match one.unread.as_ref().or(other.unread.as_ref()) {
+                Some(why) => unknown(why),
+                None => isolated(|| compare(old, new)).unwrap_or_else(unknown),
+            };
+            Some((one.label(), Outcome::Parts(differences)))
         }
-        [Some(one), Some(other)] => compare([(&resolvers[0], one), (&resolvers[1], other)])
-            .into_iter()
-            .map(|it| row![it.change, one.label(), it.object, it.detail.trim_end()])
-            .collect(),
-        [one, other] => one
-            .or(other)
-            .map(|item| row![if one.is_some() { "removed" } else { "added" }, item.label(), Cell::Null, Cell::Null])
-            .into_iter()
-            .collect(),
+        [Some(one), None] => Some((one.label(), Outcome::Whole(Change::Removed))),
+        [None, other] => other.as_ref().map(|other| (other.label(), Outcome::Whole(Change::Added))),
     };
-    let rows = crate::sync::in_parallel(&pairs.into_values().collect::<Vec<_>>(), of_pair);
-    let same = rows.iter().filter(|rows| rows.is_empty()).count();
-    (rows.concat(), same)
+    crate::sync::in_parallel(pairs, of_pair).into_iter().flatten().collect()
 }

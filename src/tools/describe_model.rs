@@ -2,17 +2,17 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::listing::Listing;
-use super::services::MODEL_OR_REPORT;
 use super::{Front, Services, Tool};
-use crate::definitions::code::lexer::Language;
-use crate::definitions::model::outline::{Detail, outline};
-use crate::definitions::model::{Model, Object, from_dax};
+use crate::analysis::code::lexer::Language;
+use crate::analysis::model::outline::{Detail, outline};
+use crate::analysis::model::{Model, Object, from_dax};
 use crate::error::{Error, Result};
 use crate::fabric::{WorkspaceKind, dax};
 use crate::mask::Secrets;
 use crate::matching::suggest;
 use crate::reply::Reply;
 use crate::row;
+use crate::services::MODEL_OR_REPORT;
 use crate::source::{self, Place};
 use crate::table::{Cell, Table};
 
@@ -91,7 +91,7 @@ enum Found {
 impl DescribeModel {
     /// A report stands for its model, which may be in another workspace.
     async fn find(&self, services: &Services) -> Result<Found> {
-        if let Some(folder) = Place::find_folder(services, &self.workspace)? {
+        if let Some(folder) = Place::find_folder(services, &self.workspace).await? {
             return Ok(Found::Listed(folder, self.model.clone()));
         }
         let (mut workspace, mut item) = services.names.shareable(&self.workspace, &self.model, MODEL_OR_REPORT).await?;
@@ -115,10 +115,7 @@ impl DescribeModel {
         })
         .await?;
         let item = &loaded.estate.items[index];
-        let reply = loaded
-            .reply()
-            .with("item", &*item.name)
-            .with("facts_age_seconds", loaded.read_at.elapsed().as_secs())
+        let reply = super::context::with_age(loaded.reply().with("item", &*item.name), &[&loaded])
             .notes(item.model().iter().flat_map(|model| &model.faults).map(|fault| format!("Not read: {fault}.")));
         match (&item.unread, item.id) {
             (Some(why), Some(id)) => by_dax(services, reply, id, why).await,

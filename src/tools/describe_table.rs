@@ -1,12 +1,13 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::services::Located;
-use super::{Services, Tool, delta_side};
+use super::{Services, Tool};
+use crate::delta_side;
 use crate::error::{Error, Result};
 use crate::fabric::Item;
 use crate::reply::Reply;
 use crate::row;
+use crate::services::Located;
 use crate::sql::catalog::{self, Column, Object, Schema};
 use crate::sql::table_name::{TableName, Wanted};
 use crate::table::Table;
@@ -104,9 +105,14 @@ pub async fn read(services: &Services, item: &Item, readings: &[Vec<Wanted>]) ->
     let (columns, modules) =
         catalog::describe(&services.sql, &address, &readings.iter().flatten().map(|wanted| &*wanted.name).collect())
             .await?;
-    let known: Vec<_> = columns.chunk_by(|a, b| a.table == b.table).map(|own| own[0].table.clone()).collect();
+    let mut known: Vec<_> = columns.chunk_by(|a, b| a.table == b.table).map(|own| own[0].table.clone()).collect();
+    for module in &modules {
+        if !known.contains(&module.object) {
+            known.push(module.object.clone());
+        }
+    }
     let objects = if Wanted::choose(readings.to_vec(), &known).iter().all(|wanted| wanted.find(&known).is_ok()) {
-        let kind = |table: &_| if modules.iter().any(|module| module.object == *table) { "view" } else { "table" };
+        let kind = |table: &_| modules.iter().find(|module| module.object == *table).map_or("table", |it| it.kind);
         known
             .into_iter()
             .map(|table| Object {

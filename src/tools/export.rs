@@ -2,15 +2,16 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Front;
-use super::services::Located;
-use super::{Services, Tool, sql_hints};
+use super::{Services, Tool};
 use crate::error::{Error, Result};
 use crate::export::{Destination, Export, Format};
 use crate::fabric::{dax, sql_kinds};
 use crate::kql;
 use crate::mask::Masking;
 use crate::reply::Reply;
+use crate::services::Located;
 use crate::sql::{CutWatch, Purpose, guard};
+use crate::sql_hints;
 use crate::table::{Sink, Table};
 
 /// Runs SQL, DAX or KQL, by the item's type, and writes the whole result to a new file in the user's export folder. Gives

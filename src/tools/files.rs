@@ -2,7 +2,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::listing::Listing;
-use super::services::Located;
 use super::{Services, Tool};
 use crate::config::Service;
 use crate::error::{Error, Kind, Result};
@@ -12,6 +11,7 @@ use crate::preview::worker::preview;
 use crate::preview::{Wanted, encoding_named};
 use crate::reply::Reply;
 use crate::row;
+use crate::services::Located;
 use crate::table::Table;
 
 /// Lists a OneLake folder with its shortcuts, or shows the start of a file: CSV, JSON, Parquet and xlsx as rows, other text as
@@ -64,7 +64,14 @@ impl Tool for Files {
             encoding: self.encoding.clone(),
         };
         reply.past_cap = Some("This is a preview. For more, raise `limit`, or query the file with OPENROWSET.");
-        Ok(preview(&path, &facts, &wanted).await?.add_to(reply).notes(self.listing.unused("a file's rows")))
+        let shown = preview(&path, &facts, &wanted).await?;
+        reply.context.extend(shown.facts);
+        reply.tables.extend(shown.table);
+        reply.partial = shown.partial;
+        if let Some(text) = shown.text {
+            reply = reply.text("text", text);
+        }
+        Ok(reply.notes(shown.notes).notes(self.listing.unused("a file's rows")))
     }
 }
 
@@ -96,7 +103,7 @@ impl Files {
                     inside["path"].as_str().unwrap_or_default()
                 )
             });
-            Some(inside.unwrap_or_else(|| crate::definitions::external_target(target)))
+            Some(inside.unwrap_or_else(|| crate::analysis::external_target(target)))
         };
         entries.retain(|entry| self.listing.keeps(&entry.name));
         entries.sort_by_key(|entry| entry.size.is_some());

@@ -1,16 +1,18 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::context::with_gaps;
 use super::listing::Listing;
-use super::{Services, Tool};
-use crate::definitions::graph::{Graph, Way};
-use crate::definitions::links::{Certainty, Link, Node, UNTRACED};
-use crate::definitions::picture::Picture;
+use super::{Front, Services, Tool};
+use crate::analysis::Depth;
+use crate::analysis::graph::{Graph, Way};
+use crate::analysis::links::{Certainty, Link, Node, UNTRACED};
+use crate::analysis::picture::Picture;
 use crate::error::{Error, Result};
 use crate::matching::suggest;
 use crate::reply::Reply;
 use crate::row;
-use crate::source::{self, Place, Reach, Wanted};
+use crate::source::{Place, Reach, Wanted};
 use crate::table::Table;
 
 /// What writes this table? What breaks if this column goes? Follows links from sources through pipelines, notebooks, dataflows,
@@ -48,7 +50,12 @@ impl Tool for Lineage {
         {
             graph = reach.graph().await?;
         }
-        let start = object.map(|object| find(&graph, object)).transpose()?;
+        let start = match object.map(|object| find(&graph, object)).transpose() {
+            Err(error) if home.still_to_read > 0 => {
+                return Err(error.hint("The scan is still running, and may yet find it. Ask again."));
+            }
+            start => start?,
+        };
         while reach.widen(services, &self.reached(&graph, start.as_ref())).await? {
             graph = reach.graph().await?;
         }
@@ -59,13 +66,16 @@ impl Tool for Lineage {
             "not_searched",
             Some(Vec::from_iter(reach.not_searched.iter().cloned())).filter(|all| !all.is_empty()),
         );
-        let reply = source::describe(reply, &reach.searched.iter().collect::<Vec<_>>())
+        let reply = with_gaps(reply, &reach.searched.iter().collect::<Vec<_>>(), Depth::Links)
             .note("Nothing is known beyond the workspaces in `searched`.")
             .notes(untraced(&reach));
-        let reply = if self.direction == Some(Direction::Unused) {
+        let is_partial = reach.searched.iter().any(|loaded| loaded.still_to_read > 0);
+        let reply = if self.direction == Some(Direction::Unused) && is_partial {
+            reply.note("Nothing can be called unused until the scan has ended.")
+        } else if self.direction == Some(Direction::Unused) {
             self.unused(&graph, start.as_ref(), reply)
         } else {
-            self.links(&graph, start.as_ref(), reply)
+            self.links(&graph, start.as_ref(), reply, services.front)
         };
         Ok(self.listing.inventory::<Self>(services, reply))
     }
@@ -156,25 +166,33 @@ impl Lineage {
             .table(Table::of(&["model", "table", "kind", "name"], rows))
     }
 
-    fn links(&self, graph: &Graph, start: Option<&Node>, mut reply: Reply) -> Reply {
+    fn links(&self, graph: &Graph, start: Option<&Node>, mut reply: Reply, front: Front) -> Reply {
+        let mut goes_deeper = false;
         let mut taken: Vec<usize> = if start.is_none() { (0..graph.links.len()).collect() } else { Vec::new() };
         for (found, cut_short) in
             start.iter().flat_map(|start| self.ways().iter().map(|&way| self.follow(graph, start, way)))
         {
             taken.extend(found);
-            reply.partial |= cut_short;
+            goes_deeper |= cut_short;
         }
         let mut seen = std::collections::HashSet::new();
         let links = taken.into_iter().filter(|at| seen.insert(*at)).map(|at| &graph.links[at]);
-        let table = rows(links.filter(|link| {
+        let is_kept = |link: &&Link| {
             self.listing.name.is_none()
                 || [link.from.label(), link.kind.into(), link.to.label()].iter().any(|it| self.listing.keeps(it))
-        }));
-        let (cut, drawn) = (
-            reply.partial.then(|| "There is more beyond this `depth`.".to_owned()),
-            (1..=MOST_DRAWN).contains(&table.rows.len()).then(|| Picture::of(&table).mermaid()),
-        );
-        reply = drawn.into_iter().fold(reply.notes(cut).table(table), |reply, drawn| reply.text("mermaid", drawn));
+        };
+        let links: Vec<_> = links.filter(is_kept).collect();
+        if goes_deeper {
+            reply.partial = true;
+            reply = reply.note("There is more beyond this `depth`.");
+        }
+        reply = reply.table(rows(links.iter().copied()));
+        if (1..=MOST_DRAWN).contains(&links.len()) {
+            reply = reply.text("mermaid", Picture::of(&links).mermaid());
+        }
+        if front == Front::CommandLine {
+            reply.picture = Some(Picture::of(&links));
+        }
         let Some(start) = start.filter(|start| !start.steps.is_empty() && start.kind != "SemanticModel") else {
             return reply;
         };

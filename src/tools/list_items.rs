@@ -3,7 +3,7 @@ use serde::Deserialize;
 
 use super::listing::Listing;
 use super::{Services, Tool};
-use crate::definitions::Definition;
+use crate::analysis::Definition;
 use crate::error::Result;
 use crate::fabric::{Item, Workspace, folders};
 use crate::reply::Reply;
@@ -42,7 +42,7 @@ impl Tool for ListItems {
                         description: None,
                     }
                 };
-                (loaded.reply(), loaded.estate.items.iter().map(listed).collect())
+                (loaded.reply(), loaded.estate.items.iter().map(|item| listed(item)).collect())
             }
         };
         let mut counts = std::collections::BTreeMap::<String, usize>::new();

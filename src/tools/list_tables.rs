@@ -2,13 +2,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::listing::Listing;
-use super::services::Located;
 use super::{Services, Tool};
 use crate::config::Service;
 use crate::error::Result;
 use crate::fabric::lakehouse::{self, LakeTable};
 use crate::reply::Reply;
 use crate::row;
+use crate::services::Located;
 use crate::sql::catalog;
 use crate::table::Table;
 
@@ -32,7 +32,7 @@ impl Tool for ListTables {
         // A lakehouse with schemas needs OneLake, and waiting to learn that would cost a second run of az.
         services.http.prepare(Service::OneLakeTables);
         let located = services.locate_typed(&self.workspace, &self.lakehouse, &["Lakehouse"]).await?;
-        let (mut tables, reply) = match over_http(services, &located).await {
+        let (mut tables, reply) = match lakehouse::tables(&services.http, located.workspace.id, &located.item).await {
             Ok(tables) => (tables, located.reply()),
             Err(error) if error.is_refusal() => {
                 let note = "The lakehouse's own list was refused, as it is to a Viewer. These are the tables that its SQL endpoint shows, which can lag by minutes.";
@@ -55,17 +55,6 @@ impl Tool for ListTables {
         let table = Table::of(&["schema", "name", "type", "format"], rows).without_empty(&["type", "format"]);
         Ok(self.listing.inventory::<Self>(services, reply.table(table)))
     }
-}
-
-/// Fabric's own list comes first where it can work, because it takes one call and not two.
-pub async fn over_http(services: &Services, Located { workspace, item }: &Located) -> Result<Vec<LakeTable>> {
-    if item.properties["defaultSchema"].is_null() {
-        match lakehouse::tables_from_fabric(&services.http, workspace.id, item.id).await {
-            Err(error) if error.is_refusal() => {}
-            outcome => return outcome,
-        }
-    }
-    lakehouse::tables_from_onelake(&services.http, workspace.id, item.id).await
 }
 
 async fn over_sql(services: &Services, located: &Located) -> Result<Vec<LakeTable>> {

@@ -3,11 +3,11 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::services::Front;
 use super::{Services, Tool};
 use crate::mask::mask;
 use crate::matching::fold;
 use crate::reply::Reply;
+use crate::services::Front;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Listing {

@@ -1,7 +1,7 @@
 //! One file a tool: its arguments, its description, its logic.
 
 mod compare;
-pub mod delta_side;
+mod context;
 mod describe_model;
 mod describe_table;
 mod export;
@@ -20,21 +20,20 @@ mod query_kql;
 mod query_raw;
 mod runs;
 mod search;
-mod services;
 mod settings;
 mod spec;
 mod sql_catalog;
 mod sql_endpoint;
-mod sql_hints;
+mod sql_rows;
 mod whoami;
 
-pub use services::{Front, Located, Services};
 use spec::Tool;
 pub use spec::{Arguments, Parameter, Signature, Spec};
 
 use crate::config::Settings;
 use crate::error::{Error, Result};
 use crate::matching::suggest;
+use crate::services::{Front, Services};
 
 /// The first `CORE` tools are the set called `core`.
 const CORE: usize = 10;

@@ -1,10 +1,11 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::describe_table;
 use super::{Services, Tool};
-use super::{delta_side, describe_table};
 use crate::config::Audience;
 use crate::delta::{Commit, Snapshot};
+use crate::delta_side;
 use crate::error::{Error, Result};
 use crate::matching::{named, suggest};
 use crate::reply::Reply;

@@ -1,13 +1,10 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::services::Located;
-use super::{Services, Tool, sql_hints};
+use super::{Services, Tool};
 use crate::error::Result;
 use crate::reply::Reply;
-use crate::sql::guard::{self, ReadOnlySql};
-use crate::sql::{Address, CutWatch, Purpose};
-use crate::table::{Collector, Table};
+use crate::sql::guard;
 
 /// Runs read-only T-SQL on an item. Several SELECTs give several results. Reach other items of the workspace as
 /// `item.schema.table`. Names are case-sensitive (INFORMATION_SCHEMA, sys), and an error offers near ones, so try a query
@@ -34,28 +31,7 @@ impl Tool for Query {
     async fn run(self, services: &Services) -> Result<Reply> {
         let (sql, cap) = (guard::check(&self.sql)?, services.row_cap(self.max_rows)?);
         let located = services.locate_database(&self.workspace, &self.item, false).await?;
-        answer(services, &services.address(&located.item)?, Some(&located), sql, cap, located.reply()).await
+        super::sql_rows::answer(services, &services.address(&located.item)?, Some(&located), sql, cap, located.reply())
+            .await
     }
-}
-
-pub async fn answer(
-    services: &Services,
-    address: &Address,
-    located: Option<&Located>,
-    sql: ReadOnlySql,
-    cap: usize,
-    reply: Reply,
-) -> Result<Reply> {
-    let mut collector = Collector::new(cap);
-    let mut watch = CutWatch::new(&mut collector, address);
-    let statements = [sql];
-    let notes = match services.sql.stream(address, &statements, &mut watch, Purpose::Question).await {
-        Ok(notes) => notes,
-        Err(error) => return Err(sql_hints::explain(services, address, located, &statements[0], error).await),
-    };
-    let reply = reply
-        .notes(notes)
-        .notes(watch.note())
-        .notes(collector.tables.is_empty().then(|| "The batch ran and returned no result.".into()));
-    Ok(Reply { tables: collector.tables.into_iter().map(Table::queried).collect(), ..reply })
 }

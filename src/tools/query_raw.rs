@@ -30,6 +30,6 @@ impl Tool for QueryRaw {
         let address =
             Address::new(&services.settings.hosts, &self.server, self.database.as_deref().unwrap_or_default())?;
         let reply = Reply::default().with("server", address.host()).with("database", &*address.database);
-        super::query::answer(services, &address, None, sql, cap, reply).await
+        super::sql_rows::answer(services, &address, None, sql, cap, reply).await
     }
 }

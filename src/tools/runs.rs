@@ -2,7 +2,6 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::listing::Listing;
-use super::services::Located;
 use super::{Services, Tool};
 use crate::config::Audience;
 use crate::error::{Error, Kind, Result};
@@ -10,6 +9,7 @@ use crate::fabric::{self, Item};
 use crate::reply::Reply;
 use crate::row;
 use crate::runs::{self, Cause, KINDS, Run, mirroring, time_cell};
+use crate::services::Located;
 use crate::table::{Cell, Table};
 use crate::text::shorten;
 
@@ -74,6 +74,25 @@ fn with_causes(reply: Reply, mut causes: Vec<Cause>) -> Reply {
 }
 
 impl Runs {
+    fn mirroring(&self, state: mirroring::Mirroring, reply: Reply) -> Reply {
+        let mut rows = Vec::new();
+        for table in state.tables {
+            let status = table.status.as_deref().unwrap_or_default();
+            if self.listing.keeps(&table.name) && self.status.as_ref().is_none_or(|it| it.eq_ignore_ascii_case(status))
+            {
+                rows.push(row![
+                    table.name,
+                    table.status,
+                    table.rows_processed,
+                    time_cell(table.last_sync),
+                    table.error
+                ]);
+            }
+        }
+        let table = Table::of(&["table", "status", "rows_processed", "last_sync_utc", "error"], rows);
+        reply.with("mirroring", state.status).with("error", state.error).table(table.without_empty(&["error"]))
+    }
+
     fn wants(&self, run: &Run) -> bool {
         self.status.as_ref().is_none_or(|status| run.has_status(status))
     }
@@ -87,10 +106,7 @@ impl Runs {
         let (http, workspace, item) = (&services.http, located.workspace.id, &located.item);
         let reply = located.reply().with("type", &*item.kind);
         if item.kind == "MirroredDatabase" {
-            let keeps = |name: &str, status: &str| {
-                self.listing.keeps(name) && self.status.as_ref().is_none_or(|it| it.eq_ignore_ascii_case(status))
-            };
-            return mirroring::state(http, workspace, item.id, reply, keeps).await;
+            return Ok(self.mirroring(mirroring::state(http, workspace, item.id).await?, reply));
         }
         let reply = reply.notes(self.listing.unused("runs"));
         let history = runs::history(http, &located.workspace, item).await?;

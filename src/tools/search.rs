@@ -1,12 +1,13 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::context::with_gaps;
 use super::{Services, Tool};
-use crate::definitions::search;
+use crate::analysis::Depth;
+use crate::analysis::search::{self, Hit, Pattern};
 use crate::error::{Error, Result};
 use crate::fabric::{Item, catalog};
-use crate::mask::mask;
-use crate::matching::fold;
+
 use crate::reply::Reply;
 use crate::row;
 use crate::source::{self, Place, Wanted};
@@ -16,12 +17,14 @@ use crate::table::{Cell, Table};
 /// SQL and KQL items and models. `code`: notebooks, pipelines, dataflows, DAX, M, views and procedures.
 #[derive(Deserialize, JsonSchema)]
 pub struct Search {
-    /// Plain text, not a pattern
+    /// Plain text, unless `regex` is true
     text: String,
     /// Name, GUID, portal URL, or a local export's folder
     workspace: Option<String>,
     /// By default names
     scope: Option<Scope>,
+    /// `text` is a regular expression; needs `workspace`
+    regex: Option<bool>,
     /// Read the definitions anew
     refresh: Option<bool>,
     /// Hits for each type (default 25)
@@ -35,18 +38,22 @@ impl Tool for Search {
 
     async fn run(self, services: &Services) -> Result<Reply> {
         let scope = self.scope.unwrap_or(Scope::Names);
+        let is_regex = self.regex == Some(true);
+        let text = if scope == Scope::Code { &self.text } else { self.text.trim() };
+        let pattern = if is_regex { Pattern::regex(&self.text) } else { Pattern::literal(text) }?;
         let (reply, table) = match &self.workspace {
-            None if scope == Scope::Names => self.tenant_names(services).await?,
+            None if is_regex => return Err(Error::new("A regular expression needs `workspace`.")),
+            None if scope == Scope::Names => self.tenant_names(services, &pattern).await?,
             None => return Err(Error::new("Searching columns or code needs `workspace`.")),
             Some(workspace) => match Place::find(services, workspace).await? {
                 Place::Live(workspace) if scope == Scope::Names => {
                     let items = services.names.fresh_items(workspace.id).await?;
                     (
                         Reply::default().with("workspace", &*workspace.name),
-                        self.names(items.iter().map(|item| (&*workspace.name, item))),
+                        names(&pattern, items.iter().map(|item| (&*workspace.name, item))),
                     )
                 }
-                place => self.definitions(services, &place, scope).await?,
+                place => self.definitions(services, &place, scope, pattern).await?,
             },
         };
         let elsewhere = "This scope has only items' names. For a table, give `workspace` and the scope `columns`.";
@@ -63,39 +70,34 @@ enum Scope {
     Code,
 }
 
+fn names<'a>(pattern: &Pattern, items: impl Iterator<Item = (&'a str, &'a Item)>) -> Table {
+    let matches = |item: &Item| pattern.matches(&item.name) || item.description.iter().any(|it| pattern.matches(it));
+    let mut found: Vec<_> = items.filter(|(_, item)| item.kind != "SQLEndpoint" && matches(item)).collect();
+    found.sort_by_key(|(workspace, item)| (&item.kind, item.name.len(), &item.name, *workspace));
+    let rows = found.into_iter().map(|(workspace, item)| {
+        let description = if pattern.matches(&item.name) { None } else { item.description.as_ref() };
+        row![&item.kind, &item.name, workspace, item.id, description]
+    });
+    Table::of(&["type", "item", "workspace", "id", "description"], rows).without_empty(&["description"])
+}
+
 impl Search {
-    fn matches(&self, name: &str) -> bool {
-        let wanted = fold(&self.text);
-        fold(&mask(name)).contains(&wanted)
-    }
-
-    fn names<'a>(&self, items: impl Iterator<Item = (&'a str, &'a Item)>) -> Table {
-        let mut found: Vec<_> = items
-            .filter(|(_, item)| {
-                item.kind != "SQLEndpoint"
-                    && (self.matches(&item.name) || item.description.as_ref().is_some_and(|it| self.matches(it)))
-            })
-            .collect();
-        found.sort_by_key(|(workspace, item)| (&item.kind, item.name.len(), &item.name, *workspace));
-        let rows = found.into_iter().map(|(workspace, item)| {
-            row![
-                &item.kind,
-                &item.name,
-                workspace,
-                item.id,
-                item.description.as_ref().filter(|_| !self.matches(&item.name))
-            ]
-        });
-        Table::of(&["type", "item", "workspace", "id", "description"], rows).without_empty(&["description"])
-    }
-
     /// A small tenant is listed, which is always current. A large one is left to the catalog.
-    async fn tenant_names(&self, services: &Services) -> Result<(Reply, Table)> {
+    async fn tenant_names(&self, services: &Services, pattern: &Pattern) -> Result<(Reply, Table)> {
         let (found, note) = catalog::tenant_items(&services.names, &services.http, self.text.trim(), None).await?;
-        Ok((Reply::default().notes(note), self.names(found.iter().map(|(workspace, item)| (&*workspace.name, item)))))
+        Ok((
+            Reply::default().notes(note),
+            names(pattern, found.iter().map(|(workspace, item)| (&*workspace.name, item))),
+        ))
     }
 
-    async fn definitions(&self, services: &Services, place: &Place, scope: Scope) -> Result<(Reply, Table)> {
+    async fn definitions(
+        &self,
+        services: &Services,
+        place: &Place,
+        scope: Scope,
+        pattern: Pattern,
+    ) -> Result<(Reply, Table)> {
         let loaded = place
             .load(
                 services,
@@ -103,31 +105,30 @@ impl Search {
                 self.refresh == Some(true),
             )
             .await?;
-        let (estate, text) = (loaded.estate.clone(), self.text.clone());
+        let estate = loaded.estate.clone();
         let table = source::off_thread(move || {
             let hits = match scope {
-                Scope::Code => search::in_code(&estate, &text)?,
-                Scope::Columns => search::in_columns(&estate, &text),
+                Scope::Code => search::in_code(&estate, &pattern),
+                Scope::Columns => search::in_columns(&estate, &pattern),
                 Scope::Names => {
-                    let named = estate.items.iter().filter(|item| fold(&item.name).contains(&fold(&text)));
-                    return Ok(Table::of(
+                    let named = estate.items.iter().filter(|item| pattern.matches(&item.name));
+                    return Table::of(
                         &["type", "item", "folder"],
                         named.map(|item| row![&item.kind, &item.name, &item.folder]),
-                    ));
+                    );
                 }
             };
-            Ok(Table::of(
-                &["type", "item", "part", "line", "snippet"],
-                hits.into_iter().map(|hit| row![&hit.item.kind, &hit.item.name, hit.part, hit.line, hit.snippet]),
-            ))
+            let row = |hit: Hit| row![&hit.item.kind, hit.item.unique_name(), hit.part, hit.line, hit.snippet];
+            Table::of(&["type", "item", "part", "line", "snippet"], hits.into_iter().map(row))
         });
-        let table = table.await.and_then(|table| table)?;
+        let table = table.await?;
         let has_lakehouse = loaded.estate.items.iter().any(|item| item.kind == "Lakehouse");
         let blind_spot = (scope == Scope::Columns && has_lakehouse).then_some(match loaded.estate.id {
             Some(_) => "A lakehouse is searched as its SQL endpoint shows it: without nested or unsynced columns.",
             None => "An export does not hold a lakehouse's tables, so those are not searched.",
         });
-        Ok((source::describe(loaded.reply(), &[&loaded]).notes(blind_spot.map(Into::into)), table))
+        let depth = if scope == Scope::Columns { Depth::Models } else { Depth::Text };
+        Ok((with_gaps(loaded.reply(), &[&loaded], depth).notes(blind_spot.map(Into::into)), table))
     }
 }
 

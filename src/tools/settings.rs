@@ -44,7 +44,8 @@ impl Tool for ShowSettings {
                 )
                 .hint(format!("Use --{}, {} or the settings file.", key.flag(), key.variable())));
             }
-            services.tune(key, Some(value.trim()).filter(|value| *value != "default"))?;
+            let value = Some(value.trim()).filter(|value| *value != "default");
+            services.tune(key, value, |settings| super::offered(settings).map(drop))?;
         }
         let settings = services.tuned();
         let rows: Vec<_> = KEYS

@@ -9,7 +9,7 @@ use crate::row;
 use crate::sql::catalog;
 use crate::table::Table;
 
-/// Lists the tables and views of a SQL item or KQL database, in their exact letter case.
+/// Lists the tables, views, procedures and functions of a SQL item or KQL database, in their exact letter case.
 #[derive(Deserialize, JsonSchema)]
 pub struct SqlCatalog {
     /// Name, GUID or portal URL
@@ -29,7 +29,7 @@ impl Tool for SqlCatalog {
         let located = services.locate_database(&self.workspace, &self.item, true).await?;
         let objects = match &*located.item.kind {
             "KQLDatabase" => services.kusto(&located.item)?.schema().await?.objects,
-            _ => catalog::objects(&services.sql, &services.address(&located.item)?).await?,
+            _ => catalog::objects_and_routines(&services.sql, &services.address(&located.item)?).await?,
         };
         let shown = objects.iter().filter(|object| self.listing.keeps(&object.table.full()));
         let rows = shown.map(|it| row![&it.table.schema, &it.table.name, it.kind, it.columns]);

@@ -1,6 +1,6 @@
 //! Checks against third-party workspace exports. Run them with `cargo test -- --ignored`.
 
-use fabric_mcp::definitions::code::lexer::Language;
+use fabric_mcp::analysis::code::lexer::Language;
 
 use crate::corpora::{data, json_lines};
 use crate::formatting::keeps_tokens_and_is_idempotent;
@@ -91,7 +91,12 @@ fn tmdl_agrees_with_its_tmsl() {
             assert_eq!(Some(object), tmsl.iter().find(namesake), "{file}");
         }
         let compared = cli(&sim, &["compare", &folder, export.path()]).json();
-        assert_eq!((&compared["rows"], &compared["items_the_same"]), (&json!([]), &json!(1)), "{file}");
+        // The TMSL files were saved without their cultures.
+        let cultures = std::fs::read_dir(format!("{folder}/definition/cultures")).into_iter().flatten().flatten();
+        let mut expected: Vec<_> =
+            cultures.map(|file| format!("culture {}", file.path().file_stem().unwrap().display())).collect();
+        expected.sort();
+        assert_eq!(column(&compared, "object"), json!(expected), "{file}");
     }
 }
 

@@ -74,7 +74,8 @@ fn a_large_definition_lists_its_parts_and_part_picks() {
 fn refusals_say_why() {
     let (sim, mut client) = start();
     definition(&mut client, "Close Month", json!({"workspace": "Finance"})).fails(&["403", "Viewer", "Contributor"]);
-    definition(&mut client, "Gold", json!({})).fails(&["Warehouse has no definition"]);
+    sim.world().workspace("Sales").add("Wall", "Dashboard");
+    definition(&mut client, "Wall", json!({})).fails(&["Dashboard has no definition"]);
     sim.world().workspace("Sales").item("Load Silver").protected_label = true;
     definition(&mut client, "Load Silver", json!({})).fails(&["sensitivity label"]);
 }
@@ -86,4 +87,23 @@ fn the_type_tells_namesakes_apart() {
     definition(&mut client, "Sales Model", json!({})).fails(&["ambiguous", "Report", "SemanticModel"]);
     assert_eq!(definition(&mut client, "Sales Model", json!({"item_type": "report"})).json()["type"], "Report");
     assert_eq!(definition(&mut client, "Bronze", json!({})).json()["type"], "Lakehouse");
+}
+
+#[test]
+fn a_procedure_is_listed_and_a_cited_line_costs_one_small_call() {
+    let (_sim, mut client) = start();
+    let gold = json!({"workspace": "Sales", "item": "Gold"});
+    has(&client.call("fabric_sql_catalog", gold).text(), &["[\"dbo\",\"load_fact_sales\",\"procedure\""]);
+    let described = json!({"workspace": "Sales", "item": "Gold", "table": "load_fact_sales"});
+    has(&client.call("fabric_describe_table", described).text(), &["TRUNCATE TABLE"]);
+    let line = definition(&mut client, "Gold", json!({"part": "dbo.load_fact_sales", "lines": "3"}));
+    assert!(line.blocks[1].ends_with("---\n   3    TRUNCATE TABLE dbo.fact_sales;\n"), "{}", line.blocks[1]);
+    let hit =
+        client.call("fabric_search", json!({"workspace": "Sales", "scope": "code", "text": "sftp_password"})).json();
+    let cited = definition(&mut client, "Clean Orders", json!({"lines": hit["rows"][0][3]}));
+    has(&cited.blocks[1], &["sftp_password = \"***\""]);
+    assert_eq!(cited.blocks[1].lines().count(), 2);
+    definition(&mut client, "Gold", json!({"lines": "1-2"})).fails(&["needs one part"]);
+    definition(&mut client, "Clean Orders", json!({"lines": "9-2"})).fails(&["such as 120-160"]);
+    definition(&mut client, "Clean Orders", json!({"lines": "900-"})).fails(&["ends at line"]);
 }

@@ -20,6 +20,7 @@ mod files;
 mod formatting;
 mod guard;
 mod identity;
+mod layers;
 mod limits;
 mod lineage;
 mod listings;

@@ -40,3 +40,17 @@ fn hits_are_capped_by_type_and_secrets_cannot_be_guessed() {
     assert_eq!(search(&mut client, "export", "code", "made-up")["row_count"], 0);
     assert_eq!(search(&mut client, "export", "code", "password")["row_count"], 1);
 }
+
+#[test]
+fn a_regular_expression_runs_on_masked_text() {
+    let (sim, mut client) = start_with(&[("FOLDERS", "~/export")]);
+    let export = Export::new(&sim, "export");
+    export.notebook("N", &["password = 'made-up-value'\nRate_1 = 2\nrate_x = 3"]);
+    let mut search = |text: &str| {
+        client.call("fabric_search", json!({"workspace": export.path(), "scope": "code", "text": text, "regex": true}))
+    };
+    assert_eq!(column(&search(r"^rate_\d").json(), "snippet"), json!(["Rate_1 = 2"]));
+    assert_eq!(search("password = '[a-z]").json()["row_count"], 0);
+    assert!(search("x*").json()["row_count"].as_u64() > Some(2));
+    search("(").fails(&["not a regular expression"]);
+}

@@ -1,0 +1,139 @@
+//! The definitions of one workspace or folder. Models and links are worked out on first use, and kept.
+
+use std::sync::{Arc, OnceLock};
+
+use uuid::Uuid;
+
+use super::isolated;
+use super::links::{self, Link, Links};
+use super::model::Model;
+use super::part::Part;
+use crate::mask::Secrets;
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct SqlColumn {
+    /// With its schema.
+    pub table: String,
+    pub name: String,
+    pub declared: String,
+    pub nullable: bool,
+}
+
+#[derive(Default)]
+pub struct Definition {
+    pub kind: String,
+    pub name: String,
+    /// A git export has only the logical one.
+    pub id: Option<Uuid>,
+    pub logical_id: Option<Uuid>,
+    /// Its own folder, from the export's root.
+    pub folder: String,
+    /// Another item of the export has its type and name.
+    pub has_namesake: bool,
+    pub parts: Vec<Part>,
+    pub columns: Vec<SqlColumn>,
+    /// Why some or all of it could not be read.
+    pub unread: Option<String>,
+    pub model: OnceLock<Model>,
+}
+
+impl Definition {
+    pub fn label(&self) -> String {
+        format!("{}:{}", self.kind, self.unique_name())
+    }
+
+    /// Its name, after its folder's if it has a namesake.
+    pub fn unique_name(&self) -> String {
+        match self.folder.rsplit_once('/') {
+            Some((above, _)) if self.has_namesake => format!("{above}/{}", self.name),
+            None if self.has_namesake && !self.folder_name().is_empty() => self.folder_name().to_owned(),
+            _ => self.name.clone(),
+        }
+    }
+
+    pub fn part(&self, file_name: &str) -> Option<&Part> {
+        self.parts.iter().find(|part| part.path.eq_ignore_ascii_case(file_name))
+    }
+
+    pub fn model(&self) -> Option<&Model> {
+        let read = || isolated(|| Model::read(&self.parts)).unwrap_or_else(Model::unread);
+        (self.kind == "SemanticModel").then(|| self.model.get_or_init(read))
+    }
+
+    pub fn secrets(&self) -> Secrets {
+        Secrets::joined(self.parts.iter().filter(|part| !part.is_generated()).map(Part::secrets))
+    }
+
+    /// The name in its folder's, which can differ from the display name.
+    pub fn folder_name(&self) -> &str {
+        let own = self.folder.rsplit('/').next().unwrap_or_default();
+        own.rsplit_once('.').map_or(own, |(name, _)| name)
+    }
+
+    /// Why the item, or each part of it that should be text, is not.
+    pub fn unread_parts(&self) -> Vec<String> {
+        let mut gaps = Vec::from_iter(self.unread.clone());
+        for part in self.parts.iter().filter(|part| !part.is_media()) {
+            gaps.extend(part.withheld().map(|why| format!("{}: {why}", part.path)));
+        }
+        gaps
+    }
+
+    /// Roughly the memory that it takes, with what is worked out from it.
+    pub fn weight(&self) -> usize {
+        500 + 200 * self.columns.len() + 2 * self.parts.iter().map(|part| part.size).sum::<usize>()
+    }
+}
+
+/// How far an answer has to understand the definitions. It decides which gaps bear on that answer.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Depth {
+    Text,
+    Models,
+    Links,
+}
+
+#[derive(Default)]
+pub struct Estate {
+    pub name: String,
+    /// `None` for a folder.
+    pub id: Option<Uuid>,
+    /// Shared with later scans of the same workspace.
+    pub items: Vec<Arc<Definition>>,
+    /// What was passed over outside any item, each with the reason.
+    pub skipped: Vec<String>,
+    links: OnceLock<Links>,
+}
+
+impl Estate {
+    pub fn new(name: String, id: Option<Uuid>, mut items: Vec<Arc<Definition>>) -> Self {
+        items.sort_by_cached_key(|item| (item.kind.clone(), item.name.to_lowercase()));
+        Self { name, id, items, ..Self::default() }
+    }
+
+    pub fn links(&self) -> &[Link] {
+        &self.extracted().links
+    }
+
+    fn extracted(&self) -> &Links {
+        self.links.get_or_init(|| links::extract(self))
+    }
+
+    /// What could not be read or understood, each as the item and the reason.
+    pub fn gaps(&self, depth: Depth) -> Vec<String> {
+        let mut gaps = self.skipped.clone();
+        for item in &self.items {
+            let mut own = item.unread_parts();
+            if depth >= Depth::Models {
+                own.extend(item.model().iter().flat_map(|model| model.faults.clone()));
+            }
+            gaps.extend(own.iter().map(|why| format!("{} ({why})", item.label())));
+        }
+        if depth == Depth::Links {
+            gaps.extend_from_slice(&self.extracted().faults);
+        }
+        let mut seen = std::collections::HashSet::new();
+        gaps.retain(|gap| seen.insert(gap.clone()));
+        gaps
+    }
+}

@@ -1,0 +1,186 @@
+//! What is held of one live workspace: each item on its own, so that a change costs only that item.
+
+use std::collections::HashMap;
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use uuid::Uuid;
+
+use super::{Loaded, Wanted};
+use crate::analysis::{Definition, Estate};
+use crate::config::CacheLife;
+use crate::fabric::{Item, Workspace, definition, sql_kinds};
+use crate::sql::route::OverHttps;
+use crate::sync::lock;
+
+/// Facts older than this are called old, and a call about one item does not take them.
+pub const YOUNG: Duration = Duration::from_secs(60);
+const LONGEST_LIFE: Duration = Duration::from_secs(30 * 60);
+/// So that scanning takes at most a twentieth of a conversation's time.
+const LIFE_IN_SCANS: u32 = 20;
+const STILL_SCANNING: &str = "the scan has not reached it yet";
+
+/// What is fetched of an item.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Reading {
+    pub definition: bool,
+    pub catalog: bool,
+}
+
+impl Reading {
+    /// `None` if nothing of the item is wanted.
+    pub fn of(item: &Item, wanted: Wanted) -> Option<Self> {
+        if matches!(wanted, Wanted::Item(id) if id != item.id) {
+            return None;
+        }
+        // An SQL database's definition is binary.
+        let has_text = item.kind != "SQLDatabase" && !definition::NO_DEFINITION.contains(&&*item.kind);
+        let definition = has_text && (wanted != Wanted::Schemas || item.kind == "SemanticModel");
+        let catalog = match &*item.kind {
+            // KQL needs a token of its own, which only a search for columns is worth.
+            "KQLDatabase" => wanted == Wanted::Schemas,
+            kind => kind != "SQLEndpoint" && sql_kinds().contains(&kind),
+        };
+        (definition || catalog).then_some(Self { definition, catalog })
+    }
+}
+
+struct Held {
+    definition: Arc<Definition>,
+    /// Of its entry in the item list, which is all that shows an outside change.
+    listed_as: u64,
+    read_at: Instant,
+    /// `None` until its scan ends.
+    expires: Option<Instant>,
+    /// It failed in a way that may pass, so only those who waited for it get it.
+    is_passing: bool,
+}
+
+#[derive(Default)]
+struct State {
+    items: HashMap<(Uuid, Reading), Held>,
+    /// The last estate of each kind, which holds the links that were worked out.
+    estates: HashMap<Wanted, (Vec<u64>, Arc<Estate>)>,
+    sql_route: Option<OverHttps>,
+}
+
+#[derive(Default)]
+pub struct Shelf {
+    state: Mutex<State>,
+    /// Scans take turns, and all but the first find little left to do.
+    pub turn: tokio::sync::Mutex<()>,
+}
+
+/// What a call will accept.
+#[derive(Clone, Copy)]
+pub struct Demand {
+    pub wanted: Wanted,
+    pub asked_at: Instant,
+    pub refresh: bool,
+}
+
+fn listed_as(item: &Item) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    (item.id, &item.name, &item.description, item.folder_id).hash(&mut hasher);
+    hasher.finish()
+}
+
+impl Held {
+    fn serves(&self, item: &Item, demand: Demand) -> bool {
+        if self.listed_as != listed_as(item) {
+            return false;
+        }
+        if self.read_at >= demand.asked_at {
+            return true;
+        }
+        let is_too_old = matches!(demand.wanted, Wanted::Item(_)) && self.read_at.elapsed() > YOUNG;
+        let is_alive = self.expires.is_none_or(|expires| demand.asked_at < expires);
+        is_alive && !demand.refresh && !is_too_old && !self.is_passing
+    }
+}
+
+impl Shelf {
+    pub fn missing<'a>(&self, items: &'a [Item], demand: Demand) -> Vec<(&'a Item, Reading)> {
+        let state = lock(&self.state);
+        let readings = items.iter().filter_map(|item| Some((item, Reading::of(item, demand.wanted)?)));
+        let is_held =
+            |item: &Item, reading| state.items.get(&(item.id, reading)).is_some_and(|it| it.serves(item, demand));
+        readings.filter(|(item, reading)| !is_held(item, *reading)).collect()
+    }
+
+    pub fn put(&self, item: &Item, reading: Reading, definition: Definition, is_passing: bool) {
+        let definition = Arc::new(definition);
+        let held = Held { definition, listed_as: listed_as(item), read_at: Instant::now(), expires: None, is_passing };
+        lock(&self.state).items.insert((item.id, reading), held);
+    }
+
+    /// Starts the life of what a scan has read. It lasts at least as long as that of the items beside it.
+    pub fn end_scan(&self, read: &[(&Item, Reading)], took: Duration, life: CacheLife, sql_route: Option<OverHttps>) {
+        let mut state = lock(&self.state);
+        let now = Instant::now();
+        let expires = match life {
+            CacheLife::Off => now,
+            CacheLife::Fixed(life) => now + life,
+            CacheLife::ByScan => {
+                let own = now + (took * LIFE_IN_SCANS).clamp(YOUNG, LONGEST_LIFE);
+                state.items.values().filter_map(|held| held.expires).fold(own, Instant::max)
+            }
+        };
+        for (item, reading) in read {
+            if let Some(held) = state.items.get_mut(&(item.id, *reading)) {
+                held.expires = Some(expires);
+            }
+        }
+        if read.iter().any(|(_, reading)| reading.catalog) {
+            state.sql_route = sql_route;
+        }
+    }
+
+    /// What there is so far. An item that is wanted and not yet here is named as unread.
+    pub fn estate(&self, workspace: &Workspace, items: &[Item], demand: Demand) -> Loaded {
+        let mut state = lock(&self.state);
+        let listed: std::collections::HashSet<_> = items.iter().map(|item| item.id).collect();
+        state.items.retain(|(id, _), _| listed.contains(id));
+        let mut read_at = Instant::now();
+        let mut still_to_read = 0;
+        let mut has_catalog = false;
+        let mut definitions = Vec::new();
+        let mut signature = Vec::new();
+        for item in items {
+            let reading = Reading::of(item, demand.wanted);
+            let held = reading.and_then(|reading| state.items.get(&(item.id, reading)));
+            if let Some(held) = held.filter(|held| held.serves(item, demand)) {
+                read_at = read_at.min(held.read_at);
+                has_catalog |= reading.is_some_and(|reading| reading.catalog);
+                signature.push(Arc::as_ptr(&held.definition).addr() as u64);
+                definitions.push(held.definition.clone());
+                continue;
+            }
+            still_to_read += usize::from(reading.is_some());
+            signature.push(listed_as(item));
+            definitions.push(Arc::new(Definition { unread: reading.map(|_| STILL_SCANNING.into()), ..outline(item) }));
+        }
+        let estate = match state.estates.get(&demand.wanted) {
+            Some((known, estate)) if *known == signature && estate.name == workspace.name => estate.clone(),
+            _ => Arc::new(Estate::new(workspace.name.clone(), Some(workspace.id), definitions)),
+        };
+        if !matches!(demand.wanted, Wanted::Item(_)) {
+            state.estates.insert(demand.wanted, (signature, estate.clone()));
+        }
+        Loaded { estate, read_at, still_to_read, sql_route: state.sql_route.clone().filter(|_| has_catalog) }
+    }
+
+    pub fn weight(&self) -> usize {
+        lock(&self.state).items.values().map(|held| held.definition.weight()).sum()
+    }
+
+    pub fn has_expired(&self) -> bool {
+        lock(&self.state).items.values().all(|held| held.expires.is_some_and(|expires| expires <= Instant::now()))
+    }
+}
+
+/// All that the item list says.
+pub fn outline(item: &Item) -> Definition {
+    Definition { kind: item.kind.clone(), name: item.name.clone(), id: Some(item.id), ..Definition::default() }
+}

@@ -1,0 +1,60 @@
+//! How replies begin: where the facts are from, how old they are, and what they lack.
+
+use crate::analysis::Depth;
+use crate::reply::Reply;
+use crate::services::Located;
+use crate::source::{Loaded, YOUNG};
+
+const GAPS_NAMED: usize = 12;
+
+impl Located {
+    pub fn reply(&self) -> Reply {
+        Reply::default().with("workspace", &*self.workspace.name).with("item", &*self.item.name)
+    }
+}
+
+impl Loaded {
+    pub fn reply(&self) -> Reply {
+        Reply::default().with(if self.estate.id.is_some() { "workspace" } else { "folder" }, &*self.estate.name)
+    }
+}
+
+pub fn with_gaps(reply: Reply, sources: &[&Loaded], depth: Depth) -> Reply {
+    let mut gaps = Vec::new();
+    for loaded in sources {
+        let place = if sources.len() > 1 { format!("{}/", loaded.estate.name) } else { String::new() };
+        gaps.extend(loaded.estate.gaps(depth).into_iter().map(|gap| format!("{place}{gap}")));
+    }
+    let mut reply = with_age(reply, sources);
+    if gaps.is_empty() {
+        return reply;
+    }
+    if gaps.len() > GAPS_NAMED {
+        let more = gaps.split_off(GAPS_NAMED).len();
+        gaps.push(format!("and {more} more"));
+    }
+    let still_to_read: usize = sources.iter().map(|loaded| loaded.still_to_read).sum();
+    if still_to_read > 0 {
+        reply.partial = true;
+        reply = reply.with("partial", true).note(format!(
+            "The scan is still running, with {still_to_read} items to go, so what is not here may yet exist. Ask again \
+             for the rest; nothing is read twice."
+        ));
+    }
+    reply.with("not_read", gaps).note("What is in `not_read` is missing from this answer.")
+}
+
+pub fn with_age(reply: Reply, sources: &[&Loaded]) -> Reply {
+    // A folder's files are checked on every call.
+    let live = sources.iter().filter(|loaded| loaded.estate.id.is_some());
+    let age = live.map(|loaded| loaded.read_at.elapsed()).max().unwrap_or_default();
+    let reply = reply.with("facts_age_seconds", age.as_secs());
+    if age <= YOUNG {
+        return reply;
+    }
+    let words = match age.as_secs() / 60 {
+        1 => "over a minute".to_owned(),
+        minutes => format!("{minutes} minutes"),
+    };
+    reply.note(format!("These facts are {words} old. `refresh` reads them anew."))
+}
