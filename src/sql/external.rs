@@ -133,7 +133,7 @@ impl Walk<'_> {
         }
         let prefix = prefix(database);
         let look_up = format!(
-            "SELECT o.name, o.type, m.definition FROM {prefix}sys.objects AS o \
+            "SELECT o.name, o.type, m.[definition] FROM {prefix}sys.objects AS o \
              LEFT JOIN {prefix}sys.sql_modules AS m ON m.object_id = o.object_id \
              WHERE o.type IN ({CODE_TYPES}) AND o.name IN ({})",
             Vec::from_iter(names).join(", ")
