@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::Estate;
 use super::links::{self, Certainty, Link, Node, Resolver};
+use crate::analysis::links::{Relation, Step};
+use crate::analysis::model::ObjectKind;
 use crate::matching::fold;
 
 type Key = Vec<String>;
@@ -23,11 +25,6 @@ pub struct Graph {
     /// Each link under the key of its upstream end, and under that of its downstream end.
     by_upstream: BTreeMap<Key, Vec<usize>>,
     by_downstream: BTreeMap<Key, Vec<usize>>,
-}
-
-/// Data flows from what is read to its reader, but from a writer to what it writes, and control from a runner.
-pub fn flows_forward(kind: &str) -> bool {
-    matches!(kind, "writes" | "runs")
 }
 
 impl Graph {
@@ -51,10 +48,10 @@ impl Graph {
                 Some((index, item)) => {
                     // A measure may have moved to another table since the report was saved.
                     let mut steps = node.steps.clone();
-                    if let [(_, table), ("measure", name)] = &mut steps[..]
-                        && let Some(measure) = item
-                            .model()
-                            .and_then(|model| model.of_kind("measure").find(|it| fold(&it.name) == fold(name)))
+                    if let [(_, table), (Step::Measure, name)] = &mut steps[..]
+                        && let Some(measure) = item.model().and_then(|model| {
+                            model.of_kind(ObjectKind::Measure).find(|it| fold(&it.name) == fold(name))
+                        })
                     {
                         table.clone_from(&measure.table);
                     }
@@ -96,17 +93,18 @@ impl Graph {
             let own = links::node_of(item);
             item.columns
                 .iter()
-                .for_each(|column| know(own.clone().step("table", &column.table).step("column", &column.name)));
+                .for_each(|column| know(own.clone().step(Step::Table, &column.table).step(Step::Column, &column.name)));
             item.model()
                 .iter()
                 .flat_map(|model| &model.objects)
                 .for_each(|object| know(links::model::node(&own, object)));
-            graph.listed.extend(item.columns.iter().map(|column| own.clone().step("table", &column.table).key()));
+            graph.listed.extend(item.columns.iter().map(|column| own.clone().step(Step::Table, &column.table).key()));
             know(own);
         }
-        for (index, link) in graph.links.iter().enumerate().filter(|(_, link)| link.kind != "source_column") {
+        for (index, link) in graph.links.iter().enumerate().filter(|(_, link)| link.relation != Relation::SourceColumn)
+        {
             let (upstream, downstream) =
-                if flows_forward(link.kind) { (&link.from, &link.to) } else { (&link.to, &link.from) };
+                if link.relation.flows_forward() { (&link.from, &link.to) } else { (&link.to, &link.from) };
             graph.by_upstream.entry(upstream.key()).or_default().push(index);
             graph.by_downstream.entry(downstream.key()).or_default().push(index);
             [upstream, downstream].into_iter().cloned().for_each(&mut know);
@@ -158,11 +156,11 @@ impl Graph {
             Some((table, column)) => {
                 let is_unlisted = |node: &Node| {
                     node.steps.len() == 1
-                        && node.steps[0].0 == "table"
+                        && node.steps[0].0 == Step::Table
                         && node.kind != "SemanticModel"
                         && !self.listed.contains(&node.key())
                 };
-                self.find(table).into_iter().filter(is_unlisted).map(|node| node.step("column", column)).collect()
+                self.find(table).into_iter().filter(is_unlisted).map(|node| node.step(Step::Column, column)).collect()
             }
             None => found,
         }
@@ -194,15 +192,21 @@ impl Graph {
                     }
                     seen.insert(at);
                     taken.push(at);
-                    let (near, far) = if flows_forward(link.kind) == (way == Way::Down) {
+                    let (near, far) = if link.relation.flows_forward() == (way == Way::Down) {
                         (&link.from, &link.to)
                     } else {
                         (&link.to, &link.from)
                     };
                     // A shortcut has the same columns as its target.
-                    let below = key.get(near.key().len()..).filter(|_| link.kind == "shortcut_to").unwrap_or_default();
-                    if link.kind != "default_lakehouse" && far.certainty != Certainty::Dynamic {
-                        next.push(([&far.key()[..], below].concat(), way == Way::Up && link.kind == "runs"));
+                    let below = key
+                        .get(near.key().len()..)
+                        .filter(|_| link.relation == Relation::ShortcutTo)
+                        .unwrap_or_default();
+                    if link.relation != Relation::DefaultLakehouse && far.certainty != Certainty::Dynamic {
+                        next.push((
+                            [&far.key()[..], below].concat(),
+                            way == Way::Up && link.relation == Relation::Runs,
+                        ));
                     }
                 }
             }
@@ -213,20 +217,20 @@ impl Graph {
 
     /// `is_inside` is false for a link that touches what contains the node, such as a column's table.
     fn leads_on(&self, link: &Link, way: Way, is_inside: bool, from_start: bool, only_runners: bool) -> bool {
-        match link.kind {
-            "default_lakehouse" => from_start && is_inside,
-            "runs" => {
+        match link.relation {
+            Relation::DefaultLakehouse => from_start && is_inside,
+            Relation::Runs => {
                 is_inside
                     && (way == Way::Up || from_start || link.from.kind == "DataPipeline" || !link.from.steps.is_empty())
             }
             _ if only_runners => false,
             _ if is_inside => true,
-            "writes" | "shortcut_to" | "depends_on" => true,
+            Relation::Writes | Relation::ShortcutTo | Relation::DependsOn => true,
             // Code that reads a table may use any of its columns. What reads a whole item is not counted.
-            "reads" => !link.to.steps.is_empty(),
+            Relation::Reads => !link.to.steps.is_empty(),
             // A table that has its own links for columns is followed by those.
-            "sourced_from" => way == Way::Up || !self.has_column_links(link),
-            _ => way == Way::Up && link.kind == "references",
+            Relation::SourcedFrom => way == Way::Up || !self.has_column_links(link),
+            _ => way == Way::Up && link.relation == Relation::References,
         }
     }
 
@@ -237,7 +241,7 @@ impl Graph {
             .range(key.clone()..)
             .take_while(|(own, _)| own.starts_with(&key))
             .filter(|(own, _)| own.len() > key.len());
-        inside.any(|(_, links)| links.iter().any(|&at| self.links[at].kind == "sourced_from"))
+        inside.any(|(_, links)| links.iter().any(|&at| self.links[at].relation == Relation::SourcedFrom))
     }
 
     /// Home's measures and columns that no link leads to.
@@ -245,7 +249,7 @@ impl Graph {
         let is_field = |node: &Node| {
             node.kind == "SemanticModel"
                 && node.workspace.is_none()
-                && matches!(node.steps[..], [_, ("measure" | "column", _)])
+                && matches!(node.steps[..], [_, (Step::Measure | Step::Column, _)])
         };
         let is_automatic = |node: &Node| super::model::is_automatic_date_table(&node.steps[0].1);
         let is_used = |key: &Key| {
@@ -253,7 +257,7 @@ impl Graph {
                 .get(key)
                 .into_iter()
                 .flatten()
-                .any(|&at| !matches!(self.links[at].from.steps[..], [("perspective", _)]))
+                .any(|&at| !matches!(self.links[at].from.steps[..], [(Step::Perspective, _)]))
         };
         self.nodes
             .iter()

@@ -7,6 +7,7 @@ use regex::{Regex, RegexBuilder};
 
 use super::model::{Object, dax_name};
 use super::{Definition, Estate, Part};
+use crate::analysis::model::ObjectKind;
 use crate::error::{Error, Result};
 use crate::mask::mask;
 
@@ -125,7 +126,8 @@ pub fn in_columns<'a>(estate: &'a Estate, pattern: &Pattern) -> Vec<Hit<'a>> {
             }
         }
         for object in item.model().iter().flat_map(|model| &model.objects) {
-            let is_field = matches!(object.kind, "table" | "column" | "measure") && !object.is_automatic_date();
+            let is_field = matches!(object.kind, ObjectKind::Table | ObjectKind::Column | ObjectKind::Measure)
+                && !object.is_automatic_date();
             let by_source = || object.get("sourceColumn").is_some_and(|source| pattern.regex.is_match(source));
             if is_field && (matches(&object.table, &object.name) || by_source()) {
                 hits.push(Hit { item, part: &object.part, line: Some(object.line), snippet: describe(object) });
@@ -136,7 +138,8 @@ pub fn in_columns<'a>(estate: &'a Estate, pattern: &Pattern) -> Vec<Hit<'a>> {
 }
 
 fn describe(object: &Object) -> String {
-    let name = if object.kind == "table" { object.name.clone() } else { dax_name(&object.table, &object.name) };
+    let name =
+        if object.kind == ObjectKind::Table { object.name.clone() } else { dax_name(&object.table, &object.name) };
     let mut snippet = format!("{} {name} {}", object.kind, object.get("dataType").unwrap_or_default());
     if let Some(source) = object.get("sourceColumn").filter(|source| *source != object.name) {
         snippet.push_str(&format!(" from {source}"));

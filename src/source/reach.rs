@@ -6,6 +6,7 @@ use uuid::Uuid;
 
 use super::{Loaded, Place, Wanted, off_thread};
 use crate::analysis::graph::{Graph, Way};
+use crate::analysis::links::Relation;
 use crate::analysis::links::{Link, Node};
 use crate::error::Result;
 use crate::fabric::relations::{self, Relations};
@@ -155,7 +156,7 @@ impl Reach {
             .filter(|relation| read(relation.item_id).is_none_or(|(_, item)| item.unread.is_some()));
         let link = |(from, to)| Link {
             from,
-            kind: "depends_on",
+            relation: Relation::DependsOn,
             to,
             evidence: "Fabric's item relations".into(),
             detail: "its definition could not be read".into(),

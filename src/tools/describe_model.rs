@@ -4,6 +4,7 @@ use serde::Deserialize;
 use super::listing::Listing;
 use super::{Front, Services, Tool};
 use crate::analysis::code::lexer::Language;
+use crate::analysis::model::ObjectKind;
 use crate::analysis::model::outline::{Detail, outline};
 use crate::analysis::model::{Model, Object, from_dax};
 use crate::error::{Error, Result};
@@ -49,7 +50,8 @@ impl Tool for DescribeModel {
         };
         let wants_automatic = self.kind == Some(Kind::AutoDateTables)
             || self.listing.name.as_ref().is_some_and(|name| name.to_lowercase().contains("datetable"));
-        let automatic = objects.iter().filter(|object| object.kind == "table" && object.is_automatic_date()).count();
+        let automatic =
+            objects.iter().filter(|object| object.kind == ObjectKind::Table && object.is_automatic_date()).count();
         objects.retain(|object| {
             if self.kind == Some(Kind::AutoDateTables) {
                 object.is_automatic_date()
@@ -163,15 +165,17 @@ enum Kind {
 impl Kind {
     fn covers(self, object: &Object) -> bool {
         match self {
-            Self::Tables => object.kind == "table",
-            Self::Columns => object.kind == "column",
-            Self::Measures => object.kind == "measure",
-            Self::Relationships => object.kind == "relationship",
-            Self::Roles => matches!(object.kind, "role" | "tablePermission"),
-            Self::CalculationGroups => object.kind == "calculationItem" || object.get("isCalculationGroup").is_some(),
-            Self::Hierarchies => object.kind == "hierarchy",
-            Self::Partitions => object.kind == "partition",
-            Self::Sources => matches!(object.kind, "expression" | "partition"),
+            Self::Tables => object.kind == ObjectKind::Table,
+            Self::Columns => object.kind == ObjectKind::Column,
+            Self::Measures => object.kind == ObjectKind::Measure,
+            Self::Relationships => object.kind == ObjectKind::Relationship,
+            Self::Roles => matches!(object.kind, ObjectKind::Role | ObjectKind::TablePermission),
+            Self::CalculationGroups => {
+                object.kind == ObjectKind::CalculationItem || object.get("isCalculationGroup").is_some()
+            }
+            Self::Hierarchies => object.kind == ObjectKind::Hierarchy,
+            Self::Partitions => object.kind == ObjectKind::Partition,
+            Self::Sources => matches!(object.kind, ObjectKind::Expression | ObjectKind::Partition),
             Self::AutoDateTables | Self::All => true,
         }
     }
@@ -185,10 +189,10 @@ async fn list_by_dax(services: &Services, id: uuid::Uuid) -> Result<(Model, &'st
             .await;
     match listed {
         Ok(listed) => {
-            from_dax::QUERIES.iter().zip(listed).for_each(|((kind, _), listed)| model.add_listed(kind, &listed.table))
+            from_dax::QUERIES.iter().zip(listed).for_each(|((kind, _), listed)| model.add_listed(*kind, &listed.table))
         }
         Err(error) if error.kind == crate::error::Kind::Rejected => {
-            model.add_listed("column", &dax::query(&services.http, id, from_dax::LAST_RESORT).await?.table);
+            model.add_listed(ObjectKind::Column, &dax::query(&services.http, id, from_dax::LAST_RESORT).await?.table);
             return Ok((model, "everything but the names of tables and columns"));
         }
         Err(error) => return Err(error),
@@ -229,7 +233,7 @@ fn overview(services: &Services, reply: Reply, objects: &[Object]) -> Reply {
         .find(|(detail, text, _)| text.len() <= room || *detail == Detail::NoFormulas)
         .unwrap_or((Detail::Everything, String::new(), ""));
     let count = |kind| objects.iter().filter(|object| object.kind == kind).count();
-    let reply = reply.with("counts", serde_json::json!({"tables": count("table"), "columns": count("column"), "measures": count("measure"), "relationships": count("relationship")}));
+    let reply = reply.with("counts", serde_json::json!({"tables": count(ObjectKind::Table), "columns": count(ObjectKind::Column), "measures": count(ObjectKind::Measure), "relationships": count(ObjectKind::Relationship)}));
     let note = (!dropped.is_empty())
         .then(|| format!("To fit one reply, {dropped} are left out. `kind` or `name` gives them."));
     Reply { partial: note.is_some(), ..reply.notes(note).text("model", text) }
@@ -251,7 +255,7 @@ fn rows(objects: &[Object]) -> Table {
                 .into()
         };
         let own = row![
-            object.kind,
+            object.kind.to_string(),
             Some(&object.table).filter(|table| !table.is_empty()),
             &object.name,
             object.expression.as_ref().map(|code| code.text.trim())

@@ -6,6 +6,7 @@ use super::listing::Listing;
 use super::{Front, Services, Tool};
 use crate::analysis::Depth;
 use crate::analysis::graph::{Graph, Way};
+use crate::analysis::links::Relation;
 use crate::analysis::links::{Certainty, Link, Node, UNTRACED};
 use crate::analysis::picture::Picture;
 use crate::error::{Error, Result};
@@ -160,7 +161,7 @@ impl Lineage {
         let unused = graph.unused().filter(|node| {
             within.is_none_or(|within| node.key().starts_with(&within.key())) && self.listing.keeps(&node.label())
         });
-        let rows = unused.map(|node| row![&node.name, &node.steps[0].1, node.steps[1].0, &node.steps[1].1]);
+        let rows = unused.map(|node| row![&node.name, &node.steps[0].1, node.steps[1].0.to_string(), &node.steps[1].1]);
         reply
             .note("Use by Excel, paginated reports and ad hoc queries cannot be seen from here.")
             .table(Table::of(&["model", "table", "kind", "name"], rows))
@@ -179,7 +180,9 @@ impl Lineage {
         let links = taken.into_iter().filter(|at| seen.insert(*at)).map(|at| &graph.links[at]);
         let is_kept = |link: &&Link| {
             self.listing.name.is_none()
-                || [link.from.label(), link.kind.into(), link.to.label()].iter().any(|it| self.listing.keeps(it))
+                || [link.from.label(), link.relation.to_string(), link.to.label()]
+                    .iter()
+                    .any(|it| self.listing.keeps(it))
         };
         let links: Vec<_> = links.filter(is_kept).collect();
         if goes_deeper {
@@ -204,8 +207,8 @@ impl Lineage {
         let could_be = |link: &&Link| {
             link.to.certainty == Certainty::Dynamic
                 && link.to.could_be(start)
-                && (link.kind == "runs"
-                    || self.ways().contains(&if link.kind == "reads" { Way::Down } else { Way::Up }))
+                && (link.relation == Relation::Runs
+                    || self.ways().contains(&if link.relation == Relation::Reads { Way::Down } else { Way::Up }))
         };
         match graph.links.iter().filter(could_be).count() {
             0 => reply,
@@ -221,7 +224,7 @@ fn rows<'a>(links: impl Iterator<Item = &'a Link>) -> Table {
     let row = |link: &Link| {
         row![
             link.from.label(),
-            link.kind,
+            link.relation.to_string(),
             link.to.label(),
             &link.evidence,
             link.to.certainty.word(),

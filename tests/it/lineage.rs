@@ -99,6 +99,18 @@ fn constants_are_followed_through_cells_loops_and_functions() {
 }
 
 #[test]
+fn a_cell_that_is_not_python_is_named_and_a_bare_pip_line_is_not() {
+    let sim = Sim::start();
+    let export = Export::new(&sim, "export");
+    export.notebook("Installs", &["pip install pandas\nspark.table('a')"]);
+    export.notebook("Broken", &["spark.table('b')\nif then else", "spark.table('c')"]);
+    let reply = cli(&sim, &["lineage", export.path()]).json();
+    assert_eq!(reply["not_read"].as_array().unwrap().len(), 1);
+    has(&reply["not_read"].to_string(), &["Notebook:Broken", "is not valid Python"]);
+    has(&reply["rows"].to_string(), &["table:a", "table:b", "table:c"]);
+}
+
+#[test]
 fn a_name_that_is_known_only_at_run_time_is_shown_as_dynamic() {
     let cells = ["entity = ''", "df.write.saveAsTable(f'stage_{entity}')\nspark.table(pick())"];
     assert_eq!(effects(&cells), ["reads table:{pick()} dynamic", "writes table:stage_{entity} dynamic"]);

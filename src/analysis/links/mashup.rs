@@ -5,6 +5,7 @@ use super::resolver::{Mention, Resolver};
 use super::{Collector, sql};
 use crate::analysis::code::lexer::{Kind, Token};
 use crate::analysis::code::m::{Access, Queries, section};
+use crate::analysis::links::{Relation, Step};
 
 /// What an access ends at. With SQL in it, that can be several tables.
 pub fn targets(resolver: &Resolver, access: &Access) -> Vec<Node> {
@@ -78,19 +79,19 @@ pub fn targets(resolver: &Resolver, access: &Access) -> Vec<Node> {
             .map(|each| {
                 resolver.sql_object(
                     &each.name,
-                    if each.verb == sql::Verb::Runs { "procedure" } else { "table" },
+                    if each.verb == sql::Verb::Runs { Step::Procedure } else { Step::Table },
                     &store,
                 )
             })
             .collect();
-        return if read.is_empty() && has_hole(query) { vec![store.step("sql", query)] } else { read };
+        return if read.is_empty() && has_hole(query) { vec![store.step(Step::Sql, query)] } else { read };
     }
     vec![match (access.key("Item"), &names[..]) {
         (Some(table), _) | (None, &[table]) if access.key("ItemKind") != Some("Schema") => {
             store.table(access.key("Schema"), table)
         }
         (_, [schema, table]) => store.table(Some(schema), table),
-        (_, [schema]) => store.step("schema", schema),
+        (_, [schema]) => store.step(Step::Schema, schema),
         _ => store,
     }]
 }
@@ -118,7 +119,7 @@ pub fn collect_dataflow(links: &mut Collector, source: &str) {
         .iter()
         .filter(|member| !member.name.is_empty() && default.is_none_or(|default| default.name != member.name))
     {
-        let kind = if destinations.contains(&member.name) { "writes" } else { "reads" };
+        let kind = if destinations.contains(&member.name) { Relation::Writes } else { Relation::Reads };
         links.detail = format!("query {}", member.name);
         for (access, line) in queries.reads(&member.body).iter().filter_map(|access| Some((access, access.line?))) {
             targets(links.resolver, access).into_iter().for_each(|node| links.add(kind, node, line + 1));
@@ -131,7 +132,7 @@ pub fn collect_dataflow(links: &mut Collector, source: &str) {
             .flat_map(|access| targets(links.resolver, access))
         {
             let schema = store.steps.pop().map(|(_, schema)| schema);
-            links.add("writes", store.table(schema.as_deref(), &member.name), member.attributes[0].line + 1);
+            links.add(Relation::Writes, store.table(schema.as_deref(), &member.name), member.attributes[0].line + 1);
         }
     }
     queries.fault().into_iter().for_each(|fault| links.fault(fault));

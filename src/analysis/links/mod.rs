@@ -1,5 +1,6 @@
 //! The links that definitions state. What is dynamic or unresolved is kept, and marked as such.
 
+mod kinds;
 mod mashup;
 pub mod model;
 mod node;
@@ -13,6 +14,7 @@ pub mod sql;
 
 use std::collections::{HashMap, HashSet};
 
+pub use kinds::{Relation, Step};
 pub use node::{Certainty, Node, OUTSIDE, hole};
 pub use resolver::{Mention, Resolver, SQL_KINDS, node_of, workspace_of_host};
 pub use small_items::external_target;
@@ -42,7 +44,7 @@ const DECLARATIONS: &[&str] = &["Tables/", "Security/"];
 #[derive(Debug, Clone)]
 pub struct Link {
     pub from: Node,
-    pub kind: &'static str,
+    pub relation: Relation,
     pub to: Node,
     /// `part:line`, within the item that states the link.
     pub evidence: String,
@@ -57,20 +59,20 @@ pub struct Collector<'c, 'a> {
     from: Node,
     part: String,
     detail: String,
-    seen: HashSet<(String, &'static str, String)>,
+    seen: HashSet<(String, Relation, String)>,
     links: Vec<Link>,
     faults: Vec<String>,
 }
 
 impl Collector<'_, '_> {
     /// The first evidence of a link stands for all of it.
-    fn add(&mut self, kind: &'static str, to: Node, line: usize) {
+    fn add(&mut self, relation: Relation, to: Node, line: usize) {
         let (from, target) = (self.from.label(), to.label());
-        if from != target && self.seen.insert((from, kind, target)) {
+        if from != target && self.seen.insert((from, relation, target)) {
             let folder = if self.item.folder.is_empty() { String::new() } else { format!("{}/", self.item.folder) };
             self.links.push(Link {
                 from: self.from.clone(),
-                kind,
+                relation,
                 to,
                 evidence: format!("{folder}{}:{line}", self.part),
                 detail: self.detail.clone(),
@@ -92,16 +94,18 @@ impl Collector<'_, '_> {
     fn t_sql(&mut self, text: &str, home: &Node, line_of: impl Fn(usize) -> usize) {
         for each in sql::uses(text, false) {
             let (kind, step) = match each.verb {
-                sql::Verb::Reads => ("reads", "table"),
-                sql::Verb::Writes => ("writes", "table"),
-                sql::Verb::Runs => ("runs", "procedure"),
-                sql::Verb::Calls if self.resolver.has_function(home, &each.name[1]) => ("reads", "function"),
+                sql::Verb::Reads => (Relation::Reads, Step::Table),
+                sql::Verb::Writes => (Relation::Writes, Step::Table),
+                sql::Verb::Runs => (Relation::Runs, Step::Procedure),
+                sql::Verb::Calls if self.resolver.has_function(home, &each.name[1]) => {
+                    (Relation::Reads, Step::Function)
+                }
                 // In a database's own definition, what follows is that object's doing.
                 sql::Verb::Defines(step) if SQL_KINDS.contains(&&*self.item.kind) && !each.is_built => {
                     self.from = self.resolver.sql_object(&each.name, step, home);
                     continue;
                 }
-                sql::Verb::Defines(step) => ("writes", step),
+                sql::Verb::Defines(step) => (Relation::Writes, step),
                 sql::Verb::Temporary | sql::Verb::Calls => continue,
             };
             if !self.from.steps.is_empty() || !SQL_KINDS.contains(&&*self.item.kind) {
@@ -129,7 +133,7 @@ impl Collector<'_, '_> {
                         Some(text) if name == "mashup.pq" => mashup::collect_dataflow(self, text),
                         Some(text) if SQL_KINDS.contains(&&*item.kind) => {
                             if !DECLARATIONS.iter().any(|folder| part.path.contains(folder)) {
-                                self.from = own.clone().step("script", name);
+                                self.from = own.clone().step(Step::Script, name);
                             }
                             self.t_sql(text, &own, |offset| offset + 1)
                         }

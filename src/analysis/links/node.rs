@@ -2,6 +2,7 @@
 
 use uuid::Uuid;
 
+use crate::analysis::links::Step;
 use crate::mask::{Secrets, mask};
 
 const HOLE_START: char = '\u{e000}';
@@ -87,8 +88,8 @@ pub struct Node {
     /// Begins with `?` if nothing but an id is known.
     pub name: String,
     pub id: Option<Uuid>,
-    /// Such as `("table", "orders")`, `("column", "amount")`.
-    pub steps: Vec<(&'static str, String)>,
+    /// From the item down, such as a table and then its column.
+    pub steps: Vec<(Step, String)>,
     pub certainty: Certainty,
 }
 
@@ -110,14 +111,14 @@ impl Node {
         Some(Self { workspace: Some(place.rsplit_once('/')?.0.to_owned()), ..Self::default() })
     }
 
-    pub fn step(mut self, kind: &'static str, name: &str) -> Self {
+    pub fn step(mut self, kind: Step, name: &str) -> Self {
         self.steps.push((kind, name.to_owned()));
         self.at_best(if has_hole(name) { Certainty::Dynamic } else { Certainty::Literal })
     }
 
     pub fn table(self, schema: Option<&str>, name: &str) -> Self {
         self.step(
-            "table",
+            Step::Table,
             &schema.filter(|schema| !schema.is_empty()).map_or(name.to_owned(), |schema| format!("{schema}.{name}")),
         )
     }
@@ -131,7 +132,7 @@ impl Node {
             [] | ["Tables"] => self,
             ["Tables", name] => self.table(None, name),
             ["Tables", schema, name, ..] => self.table(Some(schema), name),
-            _ => self.step("path", &segments.join("/")),
+            _ => self.step(Step::Path, &segments.join("/")),
         }
     }
 
@@ -157,11 +158,9 @@ impl Node {
         };
         let same_item = self.kind == other.kind && (self.name == "?" || fits(&self.name, &other.name));
         same_item
-            && self
-                .steps
-                .first()
-                .zip(other.steps.first())
-                .is_none_or(|((kind, own), (_, theirs))| *kind == "sql" || (*kind != "path" && fits(own, theirs)))
+            && self.steps.first().zip(other.steps.first()).is_none_or(|((kind, own), (_, theirs))| {
+                *kind == Step::Sql || (*kind != Step::Path && fits(own, theirs))
+            })
     }
 
     pub fn label(&self) -> String {
@@ -179,10 +178,10 @@ impl Node {
         for (kind, name) in &self.steps {
             let name = name.to_lowercase();
             match *kind {
-                "table" | "view" | "procedure" | "function" if self.kind != "SemanticModel" => {
+                Step::Table | Step::View | Step::Procedure | Step::Function if self.kind != "SemanticModel" => {
                     key.push(format!("table:{}", name.trim_start_matches("dbo.")))
                 }
-                "path" => key.extend(name.split('/').map(|segment| format!("path:{segment}"))),
+                Step::Path => key.extend(name.split('/').map(|segment| format!("path:{segment}"))),
                 _ => key.push(format!("{kind}:{name}")),
             }
         }

@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 
 use super::node::{Certainty, Node, fill_holes, has_hole};
-use super::python::{self, Effect, Target};
+use super::python::{self, Effect, Origin, Target};
 use super::resolver::{Mention, Resolver, SQL_KINDS};
 use super::{Collector, sql};
 use crate::analysis::Part;
 use crate::analysis::json::Document;
+use crate::analysis::links::{Relation, Step};
 use crate::analysis::notebook::{Cell, Notebook};
 
 const MOST_BORROWED: usize = 20;
@@ -16,36 +17,43 @@ pub fn collect(links: &mut Collector, notebook: &Notebook) {
     let lakehouse = default_lakehouse(links, notebook);
     let id = notebook.dependencies["warehouse"]["default_warehouse"].as_str();
     let warehouse = id.map(|id| links.resolver.item(Mention { kinds: SQL_KINDS, id: Some(id), ..Mention::default() }));
-    let (mut parser, mut cells, mut effects) = (python::parser(), Vec::new(), Vec::new());
+    let mut cells = Vec::new();
+    let mut effects = Vec::new();
     let mut borrowed_from = HashSet::from([links.item.name.to_lowercase()]);
+    let runs = |target, text: &str, line| Effect {
+        relation: Relation::Runs,
+        target,
+        text: text.into(),
+        detail: None,
+        line,
+        is_literal: true,
+    };
     for cell in &notebook.cells {
-        let effect = |target, text: &str, line| Effect {
-            kind: "runs",
-            target,
-            text: text.into(),
-            detail: None,
-            line,
-            is_literal: true,
-        };
         if matches!(&*cell.language, "markdown" | "json" | "html" | "shell") {
             continue;
         }
-        effects.extend(run_lines(cell).map(|(name, line, _)| effect(Target::Notebook, name, line)));
+        effects.extend(run_lines(cell).map(|(name, line, _)| runs(Target::Notebook, name, line)));
         let mut lent = Vec::new();
         borrow(links.resolver, cell, &mut borrowed_from, &mut lent);
-        cells.extend(lent.into_iter().filter_map(|lent| python::Cell::parse(parser.as_mut()?, lent, true)));
+        cells.extend(lent.into_iter().map(|lent| python::Cell::parse(lent, Origin::Borrowed)));
         match &*cell.language {
-            "python" => cells.extend(parser.as_mut().and_then(|parser| python::Cell::parse(parser, cell, false))),
+            "python" => {
+                let parsed = python::Cell::parse(cell, Origin::Own);
+                if let Some(line) = parsed.syntax_error {
+                    links.fault(&format!("line {line} is not valid Python"));
+                }
+                cells.push(parsed);
+            }
             "sql" if !cell.source.starts_with("%%sql") => {
                 links.t_sql(&cell.source, warehouse.as_ref().unwrap_or(&lakehouse), |offset| cell.line + offset)
             }
-            "sparksql" | "sql" => effects.push(effect(Target::Sql, &with_variables_as_holes(&cell.source), cell.line)),
+            "sparksql" | "sql" => effects.push(runs(Target::Sql, &with_variables_as_holes(&cell.source), cell.line)),
             other => links.fault(&format!("its {other} cell on line {} is not analysed", cell.line)),
         }
     }
-    let (found, too_deep) = python::effects(&cells);
-    effects.extend(found);
-    if too_deep {
+    let outcome = python::run(&cells);
+    effects.extend(outcome.effects);
+    if outcome.is_too_deep {
         links.fault("some Python is nested more than 150 deep");
     }
     link_effects(links, &effects, &lakehouse);
@@ -112,7 +120,7 @@ fn default_lakehouse(links: &mut Collector, notebook: &Notebook) -> Node {
         }
     }
     if found.0.name != "?" {
-        links.add("default_lakehouse", found.0.clone(), found.1);
+        links.add(Relation::DefaultLakehouse, found.0.clone(), found.1);
     }
     found.0
 }
@@ -144,7 +152,7 @@ fn link_effects(links: &mut Collector, effects: &[Effect], home: &Node) {
             Target::TemporaryView => None,
             Target::Table => table(&split_name(&effect.text)),
             Target::Path => Some(resolver.location(&effect.text, home)),
-            Target::SqlTable => Some(resolver.sql_object(&split_name(&effect.text), "table", home)),
+            Target::SqlTable => Some(resolver.sql_object(&split_name(&effect.text), Step::Table, home)),
             Target::Remote => Some(Node::outside("JDBC").table(None, &effect.text)),
             Target::Query => {
                 let name = effect.detail.as_deref();
@@ -153,24 +161,26 @@ fn link_effects(links: &mut Collector, effects: &[Effect], home: &Node) {
                 None
             }
             Target::Notebook => Some(named(&["Notebook"])),
-            Target::Model => {
-                Some(effect.detail.iter().fold(named(&["SemanticModel"]), |model, table| model.step("table", table)))
-            }
+            Target::Model => Some(
+                effect.detail.iter().fold(named(&["SemanticModel"]), |model, table| model.step(Step::Table, table)),
+            ),
             Target::Sql if has_hole(&effect.text) && fill_holes(&effect.text, |_| String::new()).trim().is_empty() => {
-                links.add("runs", home.clone().step("sql", effect.text.trim()), effect.line);
+                links.add(Relation::Runs, home.clone().step(Step::Sql, effect.text.trim()), effect.line);
                 None
             }
             Target::Sql => {
                 for each in uses.iter().filter(|each| matches!(each.verb, sql::Verb::Reads | sql::Verb::Writes)) {
-                    let kind = if each.verb == sql::Verb::Reads { "reads" } else { "writes" };
-                    table(&each.name)
-                        .into_iter()
-                        .for_each(|node| links.add(kind, node.at_best(certainty), effect.line + each.line));
+                    let kind = if each.verb == sql::Verb::Reads { Relation::Reads } else { Relation::Writes };
+                    if let Some(node) = table(&each.name) {
+                        links.add(kind, node.at_best(certainty), effect.line + each.line);
+                    }
                 }
                 None
             }
         };
-        node.into_iter().for_each(|node| links.add(effect.kind, node.at_best(certainty), effect.line));
+        if let Some(node) = node {
+            links.add(effect.relation, node.at_best(certainty), effect.line);
+        }
     }
 }
 

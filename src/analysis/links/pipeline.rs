@@ -4,6 +4,7 @@ use super::node::{Certainty, Node, hole};
 use super::resolver::Mention;
 use super::{Collector, sql};
 use crate::analysis::json::Json;
+use crate::analysis::links::{Relation, Step};
 
 /// An activity's type, what it runs, and where that item's id is.
 const RUNNERS: &[(&str, &str, &str)] = &[
@@ -92,13 +93,13 @@ fn procedure(links: &mut Collector, name: Json, store: &Node) {
         .and_then(|name| sql::uses(&format!("EXEC {name}"), false).into_iter().next())
         .map(|each| each.name)
         .unwrap_or_default();
-    links.add("runs", links.resolver.sql_object(&parts, "procedure", store), name.line());
+    links.add(Relation::Runs, links.resolver.sql_object(&parts, Step::Procedure, store), name.line());
 }
 
 fn script(links: &mut Collector, text: Json, store: &Node) {
     match value(text) {
         Some(sql) if super::node::fill_holes(&sql, |_| String::new()).trim().is_empty() => {
-            links.add("runs", store.clone().step("sql", sql.trim()), text.line())
+            links.add(Relation::Runs, store.clone().step(Step::Sql, sql.trim()), text.line())
         }
         Some(sql) => links.t_sql(&sql, store, |_| text.line()),
         None => {}
@@ -120,16 +121,16 @@ fn read(links: &mut Collector, source: Json, dataset: Json, store: Node) {
             value(dataset.at("typeProperties.location.container"))
         };
         let path: Vec<_> = [root, folder, Some(file)].into_iter().flatten().collect();
-        links.add("reads", store.path(&path.join("/")), settings.at("wildcardFileName").line());
+        links.add(Relation::Reads, store.path(&path.join("/")), settings.at("wildcardFileName").line());
     } else {
         let (node, line) = object(store, dataset);
-        links.add("reads", node, line);
+        links.add(Relation::Reads, node, line);
     }
 }
 
 fn write(links: &mut Collector, dataset: Json, store: Node) {
     let (node, line) = object(store, dataset);
-    links.add("writes", node, line);
+    links.add(Relation::Writes, node, line);
 }
 
 pub fn collect(links: &mut Collector, activities: Json, inactive: bool) {
@@ -147,7 +148,7 @@ pub fn collect(links: &mut Collector, activities: Json, inactive: bool) {
             (_, Some((_, kind, path))) if own.at(path).exists() => {
                 let (id, workspace) = (value(own.at(path)), value(own.first(&["workspaceId", "groupId"])));
                 links.add(
-                    "runs",
+                    Relation::Runs,
                     links.resolver.item(Mention {
                         kinds: &[kind],
                         id: id.as_deref(),
@@ -158,7 +159,7 @@ pub fn collect(links: &mut Collector, activities: Json, inactive: bool) {
                 );
             }
             (_, Some(_)) => links.add(
-                "runs",
+                Relation::Runs,
                 Node::outside(&value(own.at("pipelineName")).unwrap_or("?".into())).at_best(Certainty::Unresolved),
                 own.line(),
             ),

@@ -8,6 +8,8 @@ use super::node::{Certainty, Node};
 use super::resolver::{Mention, node_of};
 use crate::analysis::Definition;
 use crate::analysis::json::{Document, Json};
+use crate::analysis::links::{Relation, Step};
+use crate::analysis::model::ObjectKind;
 
 /// In the legacy format these hold JSON inside a string.
 const NESTED_JSON: &[&str] = &["config", "filters"];
@@ -52,7 +54,7 @@ pub fn collect(links: &mut Collector, report: &Definition) {
             ),
             "visual.json" => walk.visual(&own, root, pages.get(page).map_or(page, String::as_str), root),
             file if file.ends_with(".bookmark.json") => walk.within(
-                own.clone().step("bookmark", root.at("displayName").text().unwrap_or(name)),
+                own.clone().step(Step::Bookmark, root.at("displayName").text().unwrap_or(name)),
                 "",
                 root,
                 "bookmark",
@@ -100,7 +102,7 @@ fn bound_model(links: &mut Collector, report: &Definition) -> Node {
         links.resolver.item(Mention { id, name: get("initial catalog"), workspace: workspace.as_deref(), ..unknown })
     };
     links.add(
-        "bound_to",
+        Relation::BoundTo,
         model.clone(),
         reference.first(&["byPath.path", "byConnection.connectionString", "byConnection.pbiModelDatabaseName"]).line(),
     );
@@ -109,7 +111,7 @@ fn bound_model(links: &mut Collector, report: &Definition) -> Node {
 
 impl Walk<'_, '_, '_> {
     fn page(&mut self, report: &Node, page: Json, name: &str) {
-        self.within(report.clone().step("page", name), "", page, "");
+        self.within(report.clone().step(Step::Page, name), "", page, "");
     }
 
     /// `config` names the visual, and `whole` holds its fields.
@@ -122,7 +124,7 @@ impl Walk<'_, '_, '_> {
             "page \"{page}\", {}{title}",
             config.first(&["visual.visualType", "singleVisual.visualType"]).text().unwrap_or("visual")
         );
-        self.within(report.clone().step("visual", config.at("name").text().unwrap_or("?")), &place, whole, "");
+        self.within(report.clone().step(Step::Visual, config.at("name").text().unwrap_or("?")), &place, whole, "");
     }
 
     fn within(&mut self, from: Node, place: &str, json: Json, role: &'static str) {
@@ -182,13 +184,15 @@ impl Walk<'_, '_, '_> {
             return;
         };
         let kind = match key {
-            "Measure" => "measure",
-            "Hierarchy" => "hierarchy",
-            _ => "column",
+            "Measure" => Step::Measure,
+            "Hierarchy" => Step::Hierarchy,
+            _ => Step::Column,
         };
-        let stated = self.model.clone().step("table", table).step(kind, text);
+        let stated = self.model.clone().step(Step::Table, table).step(kind, text);
         let target = self.fields.as_ref().map(|fields| match kind {
-            "hierarchy" => fields.named(text, kind).find(|object| object.table.eq_ignore_ascii_case(table)),
+            Step::Hierarchy => {
+                fields.named(text, ObjectKind::Hierarchy).find(|object| object.table.eq_ignore_ascii_case(table))
+            }
             _ => fields.field(table, text),
         });
         let target = match target {
@@ -202,6 +206,6 @@ impl Walk<'_, '_, '_> {
     fn add(&mut self, target: Node, at: Json, role: &str) {
         self.links.detail =
             [&*self.place, role].iter().filter(|piece| !piece.is_empty()).copied().collect::<Vec<_>>().join(", in ");
-        self.links.add("uses_field", target, self.line.unwrap_or(at.line()));
+        self.links.add(Relation::UsesField, target, self.line.unwrap_or(at.line()));
     }
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use uuid::Uuid;
 
 use super::node::{Certainty, Node, has_hole};
+use crate::analysis::links::Step;
 use crate::analysis::{Definition, Estate};
 
 pub const SQL_KINDS: &[&str] = &["Warehouse", "Lakehouse", "SQLDatabase", "MirroredDatabase"];
@@ -272,7 +273,7 @@ impl<'a> Resolver<'a> {
             [first, table] if is_lakehouse(first) => lakehouse(first, None).table(None, table),
             [schema, table] => home.clone().table(Some(schema), table),
             [item, ..] if parts.len() == 3 && !is_lakehouse(item) && self.named(item, SQL_KINDS).is_some() => {
-                self.sql_object(parts, "table", home)
+                self.sql_object(parts, Step::Table, home)
             }
             [item, schema, table] => lakehouse(item, None).table(Some(schema), table),
             [.., workspace, item, schema, table] => lakehouse(item, Some(workspace)).table(Some(schema), table),
@@ -281,7 +282,7 @@ impl<'a> Resolver<'a> {
     }
 
     /// `[database.][schema.]name`, of the kind `step`.
-    pub fn sql_object(&self, parts: &[String], step: &'static str, home: &Node) -> Node {
+    pub fn sql_object(&self, parts: &[String], step: Step, home: &Node) -> Node {
         let (item, schema, name) = match parts {
             [name] => (home.clone(), "", name),
             [schema, name] => (home.clone(), &**schema, name),

@@ -5,6 +5,7 @@ use super::node::Node;
 use super::resolver::Mention;
 use crate::analysis::Part;
 use crate::analysis::json::Json;
+use crate::analysis::links::Relation;
 
 const FILES: &[&str] = &[
     "shortcuts.metadata.json",
@@ -52,12 +53,12 @@ pub fn collect(links: &mut Collector, part: &Part) {
                         .path(&text(inside.at("path"))),
                     false => Node::outside(&external_target(&plain[index]["target"])),
                 };
-                links.add("shortcut_to", target, shortcut.first(&["target.oneLake.path", "target"]).line());
+                links.add(Relation::ShortcutTo, target, shortcut.first(&["target.oneLake.path", "target"]).line());
             }
         }
         "datasource.json" => {
             let source = item(&[], root, "artifactId");
-            links.add("reads", source.clone(), root.at("artifactId").line());
+            links.add(Relation::Reads, source.clone(), root.at("artifactId").line());
             selected_tables(links, root, &source, None);
         }
         "eventstream.json" => {
@@ -74,13 +75,13 @@ pub fn collect(links: &mut Collector, part: &Part) {
                     .filter(|name| !name.is_empty())
                     .into_iter()
                     .fold(store, |store, name| store.table(destination.at("schema").text(), name));
-                links.add("writes", target, table.line().max(destination.line()));
+                links.add(Relation::Writes, target, table.line().max(destination.line()));
             }
         }
         _ => {
             for (key, kind, link) in [
-                ("parentEventhouseItemId", "Eventhouse", "bound_to"),
-                ("defaultLakehouseArtifactId", "Lakehouse", "default_lakehouse"),
+                ("parentEventhouseItemId", "Eventhouse", Relation::BoundTo),
+                ("defaultLakehouseArtifactId", "Lakehouse", Relation::DefaultLakehouse),
             ] {
                 if root.at(key).text().is_some_and(|id| !id.is_empty()) {
                     links.add(link, item(&[kind], root, key), root.at(key).line());
@@ -97,7 +98,9 @@ fn selected_tables(links: &mut Collector, parent: Json, source: &Node, schema: O
         let (kind, name) = (element.at("type").text().unwrap_or_default(), element.at("display_name"));
         if kind.ends_with(".table") || kind.ends_with(".view") {
             let chosen = name.text().filter(|_| element.at("is_selected").text() == Some("true"));
-            chosen.into_iter().for_each(|table| links.add("reads", source.clone().table(schema, table), name.line()));
+            chosen
+                .into_iter()
+                .for_each(|table| links.add(Relation::Reads, source.clone().table(schema, table), name.line()));
         } else {
             selected_tables(links, element, source, if kind.ends_with(".schema") { name.text() } else { schema });
         }

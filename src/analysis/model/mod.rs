@@ -61,11 +61,27 @@ const FURTHER_DAX: &[&str] = &[
     "multipleoremptyselectionexpression",
 ];
 
+#[derive(Debug, Clone, Copy, Default, PartialEq, strum::Display)]
+#[strum(serialize_all = "camelCase")]
+pub enum ObjectKind {
+    #[default]
+    Table,
+    Column,
+    Measure,
+    Partition,
+    Hierarchy,
+    CalculationItem,
+    Relationship,
+    Role,
+    TablePermission,
+    Expression,
+    Function,
+    Perspective,
+}
+
 #[derive(Debug, Clone, Default)]
 pub struct Object {
-    /// `table`, `column`, `measure`, `partition`, `hierarchy`, `calculationItem`, `relationship`, `role`,
-    /// `tablePermission`, `expression`, `function` or `perspective`.
-    pub kind: &'static str,
+    pub kind: ObjectKind,
     /// Empty for what belongs to the model. A table permission has the name of its role.
     pub table: String,
     pub name: String,
@@ -88,7 +104,9 @@ impl Object {
     pub fn state_defaults(&mut self) {
         let shapes_a_join =
             |name: &str| matches!(name, "isActive" | "crossFilteringBehavior") || name.ends_with("Cardinality");
-        for (name, usual) in PROPERTIES.iter().filter(|(name, _)| self.kind == "relationship" && shapes_a_join(name)) {
+        for (name, usual) in
+            PROPERTIES.iter().filter(|(name, _)| self.kind == ObjectKind::Relationship && shapes_a_join(name))
+        {
             self.properties.entry(name).or_insert_with(|| (*usual).into());
         }
     }
@@ -96,7 +114,7 @@ impl Object {
     /// Before it is laid out, filtered or shown. An M parameter's name is what marks its value as a secret.
     pub fn mask(&mut self, secrets: &Secrets) {
         if let Some(code) = &mut self.expression {
-            let name = if self.kind == "expression" { &*self.name } else { "" };
+            let name = if self.kind == ObjectKind::Expression { &*self.name } else { "" };
             code.text = secrets.mask_value_of(name, &code.text).into_owned();
         }
         let further = self.further_dax.iter_mut().map(|(_, code)| &mut code.text);
@@ -108,18 +126,18 @@ impl Object {
     }
 
     pub fn is_m(&self) -> bool {
-        self.kind == "expression" || self.get("sourceType") == Some("m")
+        self.kind == ObjectKind::Expression || self.get("sourceType") == Some("m")
     }
 
     pub fn is_dax(&self) -> bool {
-        !self.is_m() && (self.kind != "partition" || self.get("sourceType") == Some("calculated"))
+        !self.is_m() && (self.kind != ObjectKind::Partition || self.get("sourceType") == Some("calculated"))
     }
 
     /// Power BI makes one such table for each date column.
     pub fn is_automatic_date(&self) -> bool {
         let tables = [&self.table]
             .into_iter()
-            .chain(self.uses.iter().map(|(table, ..)| table).filter(|_| self.kind == "relationship"));
+            .chain(self.uses.iter().map(|(table, ..)| table).filter(|_| self.kind == ObjectKind::Relationship));
         tables.into_iter().any(|table| is_automatic_date_table(table))
     }
 }
@@ -174,8 +192,10 @@ impl Model {
         }
         // A `ref table` with no file of its own declares nothing.
         let filled: HashSet<_> =
-            model.objects.iter().filter(|it| it.kind != "table").map(|it| it.table.clone()).collect();
-        model.objects.retain(|it| it.kind != "table" || filled.contains(&it.name) || !it.part.ends_with("model.tmdl"));
+            model.objects.iter().filter(|it| it.kind != ObjectKind::Table).map(|it| it.table.clone()).collect();
+        model
+            .objects
+            .retain(|it| it.kind != ObjectKind::Table || filled.contains(&it.name) || !it.part.ends_with("model.tmdl"));
         model.add_implied_partitions();
         model
     }
@@ -186,9 +206,9 @@ impl Model {
 
     /// TMDL may leave out a calculation group's partition, which the engine then supplies.
     fn add_implied_partitions(&mut self) {
-        let stated: HashSet<_> = self.of_kind("partition").map(|partition| &partition.table).collect();
+        let stated: HashSet<_> = self.of_kind(ObjectKind::Partition).map(|partition| &partition.table).collect();
         let implied = |table: &Object| Object {
-            kind: "partition",
+            kind: ObjectKind::Partition,
             table: table.name.clone(),
             name: "Partition".into(),
             properties: [("mode", "import".into()), ("sourceType", "calculationgroup".into())].into(),
@@ -196,12 +216,12 @@ impl Model {
             line: table.line,
             ..Object::default()
         };
-        let groups = self.of_kind("table").filter(|it| it.get("isCalculationGroup").is_some());
+        let groups = self.of_kind(ObjectKind::Table).filter(|it| it.get("isCalculationGroup").is_some());
         let missing: Vec<_> = groups.filter(|table| !stated.contains(&table.name)).map(implied).collect();
         self.objects.extend(missing);
     }
 
-    pub fn of_kind(&self, kind: &str) -> impl Iterator<Item = &Object> {
+    pub fn of_kind(&self, kind: ObjectKind) -> impl Iterator<Item = &Object> {
         self.objects.iter().filter(move |object| object.kind == kind)
     }
 
@@ -214,7 +234,7 @@ impl Model {
                 return tree.children.iter().for_each(|child| self.add(child, table, part, tmdl));
             }
             "table" => {
-                self.add_table(Object { table: tree.name.clone(), ..object("table") });
+                self.add_table(Object { table: tree.name.clone(), ..object(ObjectKind::Table) });
                 return tree.children.iter().for_each(|child| self.add(child, &tree.name, part, tmdl));
             }
             "column" => {
@@ -222,7 +242,7 @@ impl Model {
                 Object {
                     uses: uses.into_iter().collect(),
                     source_column_line: tree.child("sourcecolumn").map_or(tree.line, |it| it.line),
-                    ..object("column")
+                    ..object(ObjectKind::Column)
                 }
             }
             "hierarchy" => {
@@ -231,23 +251,23 @@ impl Model {
                     .iter()
                     .filter_map(|level| column_in(level, "column"))
                     .map(|(column, line)| (table.to_owned(), column, line));
-                let mut hierarchy = Object { uses: levels.collect(), ..object("hierarchy") };
+                let mut hierarchy = Object { uses: levels.collect(), ..object(ObjectKind::Hierarchy) };
                 hierarchy.properties.insert(
                     "levels",
                     hierarchy.uses.iter().map(|(_, column, _)| &**column).collect::<Vec<_>>().join(" > "),
                 );
                 hierarchy
             }
-            "partition" => partition(tree, object("partition")),
-            "relationship" => relationship(tree, object("relationship"), tmdl),
+            "partition" => partition(tree, object(ObjectKind::Partition)),
+            "relationship" => relationship(tree, object(ObjectKind::Relationship), tmdl),
             // A `ref role` only sets the order.
             "role" | "perspective" if tree.children.is_empty() && part.ends_with("model.tmdl") => return,
-            "role" => return self.add_role(tree, object("role"), tmdl),
-            "perspective" => perspective(tree, object("perspective")),
-            "measure" => object("measure"),
-            "calculationitem" => object("calculationItem"),
-            "expression" => object("expression"),
-            "function" => object("function"),
+            "role" => return self.add_role(tree, object(ObjectKind::Role), tmdl),
+            "perspective" => perspective(tree, object(ObjectKind::Perspective)),
+            "measure" => object(ObjectKind::Measure),
+            "calculationitem" => object(ObjectKind::CalculationItem),
+            "expression" => object(ObjectKind::Expression),
+            "function" => object(ObjectKind::Function),
             _ => return,
         };
         self.objects.push(added);
@@ -271,7 +291,7 @@ impl Model {
         self.objects.push(role);
         for permission in tree.children.iter().filter(|child| child.keyword == "tablepermission") {
             let filter = Object {
-                kind: "tablePermission",
+                kind: ObjectKind::TablePermission,
                 table: permission.name.clone(),
                 part: part.clone(),
                 ..Object::default()

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::fmt::Write;
 
 use super::Object;
+use super::ObjectKind;
 
 /// From the fullest to the barest. Each leaves out what the one before it does.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -33,35 +34,39 @@ pub fn outline(objects: &[Object], detail: Detail) -> String {
     };
     let field = |object: &Object| format!("[{}]", object.name.replace(']', "]]"));
     let mut out = String::new();
-    for table in objects.iter().filter(|object| object.kind == "table") {
-        let own = |kind: &'static str| {
+    for table in objects.iter().filter(|object| object.kind == ObjectKind::Table) {
+        let own = |kind: ObjectKind| {
             by_table.get(&*table.name).into_iter().flatten().copied().filter(move |object| object.kind == kind)
         };
         // A hidden table hides its columns, but its measures stay in use.
         let is_left_out = detail >= Detail::NoHiddenObjects && is_hidden(table);
-        if is_left_out && own("measure").next().is_none() {
+        if is_left_out && own(ObjectKind::Measure).next().is_none() {
             continue;
         }
-        let mode = own("partition")
+        let mode = own(ObjectKind::Partition)
             .find_map(|partition| partition.get("mode"))
             .map(|mode| format!(" {mode}"))
             .unwrap_or_default();
         let _ = writeln!(out, "table '{}'{mode}{}", table.name.replace('\'', "''"), remark(table));
         let column =
             |it: &Object| format!("{} {}{}", field(it), it.get("dataType").unwrap_or("calculated"), remark(it));
-        let columns: Vec<_> = own("column").filter(|_| !is_left_out).map(column).collect();
+        let columns: Vec<_> = own(ObjectKind::Column).filter(|_| !is_left_out).map(column).collect();
         out.extend((!columns.is_empty()).then(|| format!("  columns {}\n", columns.join(", "))));
-        out.extend(own("measure").map(|it| format!("  measure {}{}{}\n", field(it), remark(it), formula(it))));
         out.extend(
-            own("calculationItem")
+            own(ObjectKind::Measure).map(|it| format!("  measure {}{}{}\n", field(it), remark(it), formula(it))),
+        );
+        out.extend(
+            own(ObjectKind::CalculationItem)
                 .map(|it| format!("  calculation item \"{}\"{}{}\n", it.name, remark(it), formula(it))),
         );
-        out.extend(own("tablePermission").map(|it| format!("  role \"{}\" filters it{}\n", it.name, formula(it))));
+        out.extend(
+            own(ObjectKind::TablePermission).map(|it| format!("  role \"{}\" filters it{}\n", it.name, formula(it))),
+        );
     }
     for object in objects {
         let _ = match object.kind {
-            "function" => writeln!(out, "function {}{}{}", object.name, remark(object), formula(object)),
-            "relationship" => {
+            ObjectKind::Function => writeln!(out, "function {}{}{}", object.name, remark(object), formula(object)),
+            ObjectKind::Relationship => {
                 let (from, to) =
                     (object.get("fromCardinality").unwrap_or("many"), object.get("toCardinality").unwrap_or("one"));
                 let flags = [object.get("crossFilteringBehavior"), object.get("isActive").map(|_| "inactive")];

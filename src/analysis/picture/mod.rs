@@ -7,8 +7,8 @@ use std::fmt::Write;
 
 use layers::{BOX_HEIGHT, BOX_WIDTH, Layout};
 
-use super::graph::flows_forward;
 use super::links::Link;
+use crate::analysis::links::{Relation, Step};
 use crate::mask::mask;
 use crate::text::shorten;
 
@@ -18,7 +18,7 @@ pub struct Picture {
     labels: Vec<String>,
     /// A visual's page and title, by its box. Its own name is only an id.
     captions: HashMap<usize, String>,
-    arrows: Vec<(usize, usize, &'static str)>,
+    arrows: Vec<(usize, usize, String)>,
 }
 
 impl Picture {
@@ -27,27 +27,28 @@ impl Picture {
         let mut numbers = HashMap::new();
         let mut columns = Vec::new();
         // `source_column` leads to a bare name, which would join columns that have nothing else in common.
-        for link in links.iter().filter(|link| link.kind != "source_column") {
+        for link in links.iter().filter(|link| link.relation != Relation::SourceColumn) {
             let [from, to] = [&link.from, &link.to].map(|node| {
                 *numbers.entry(node.label()).or_insert_with_key(|label| {
-                    if matches!(node.steps.last(), Some(("column", _))) {
+                    if matches!(node.steps.last(), Some((Step::Column, _))) {
                         columns.push((picture.labels.len(), node));
                     }
                     picture.labels.push(mask(label).into_owned());
                     picture.labels.len() - 1
                 })
             });
-            if matches!(link.from.steps.last(), Some(("visual", _))) && !link.detail.is_empty() {
+            if matches!(link.from.steps.last(), Some((Step::Visual, _))) && !link.detail.is_empty() {
                 picture.captions.insert(from, mask(&link.detail).into_owned());
             }
-            picture.arrows.push(if flows_forward(link.kind) { (from, to, link.kind) } else { (to, from, link.kind) });
+            let word = link.relation.to_string();
+            picture.arrows.push(if link.relation.flows_forward() { (from, to, word) } else { (to, from, word) });
         }
         // A column is fed by whatever writes its table.
         for (number, column) in columns {
             let mut table = column.clone();
             table.steps.pop();
             if let Some(&table) = numbers.get(&table.label()) {
-                picture.arrows.push((table, number, "has"));
+                picture.arrows.push((table, number, "has".into()));
             }
         }
         picture

@@ -14,6 +14,7 @@ use sqlparser::tokenizer::Token;
 use tokens::Tokens;
 
 use super::node::hole;
+use crate::analysis::links::Step;
 
 const CLAUSE_ENDS: &[&str] = &[
     "WHERE",
@@ -56,7 +57,7 @@ pub enum Verb {
     /// It looks like a call of a function, and may be a method of a column.
     Calls,
     /// A view, procedure or function: the statement is its definition.
-    Defines(&'static str),
+    Defines(Step),
     /// A name that lasts only for the session.
     Temporary,
 }
@@ -201,9 +202,9 @@ impl Scan<'_> {
                     () if tokens.is(what, &["TABLE"]) => Verb::Writes,
                     () if is(&["DROP"]) => return None,
                     () if tokens.is(what, &["VIEW"]) && self.spark => Verb::Writes,
-                    () if tokens.is(what, &["VIEW"]) => Verb::Defines("view"),
-                    () if tokens.is(what, &["PROC", "PROCEDURE"]) => Verb::Defines("procedure"),
-                    () if tokens.is(what, &["FUNCTION"]) => Verb::Defines("function"),
+                    () if tokens.is(what, &["VIEW"]) => Verb::Defines(Step::View),
+                    () if tokens.is(what, &["PROC", "PROCEDURE"]) => Verb::Defines(Step::Procedure),
+                    () if tokens.is(what, &["FUNCTION"]) => Verb::Defines(Step::Function),
                     () => return None,
                 };
                 (verb, tokens.skip(what + 1, &["IF", "NOT", "EXISTS"]))
@@ -310,7 +311,7 @@ mod tests {
             (
                 "CREATE OR ALTER PROC p AS SELECT 1; ALTER VIEW v AS SELECT 1",
                 false,
-                "Defines(\"procedure\") p, Defines(\"view\") v",
+                "Defines(Procedure) p, Defines(View) v",
             ),
         ] {
             assert_eq!(found(sql, spark), expected);
