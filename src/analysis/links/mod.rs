@@ -115,39 +115,60 @@ impl Collector<'_, '_> {
         }
     }
 
+    fn begin(&mut self, part: &str) {
+        self.from = node_of(self.item);
+        self.part = part.to_owned();
+        self.detail.clear();
+    }
+
     fn collect(&mut self) {
-        let (item, own) = (self.item, self.from.clone());
+        let item = self.item;
         for part in &item.parts {
-            (self.from, self.part, self.detail) = (own.clone(), part.path.clone(), String::new());
-            match (part.file_name(), part.notebook()) {
-                (_, Some(cells)) => notebook::collect(self, cells),
-                ("pipeline-content.json", _) => self
-                    .open(part)
-                    .iter()
-                    .for_each(|json| pipeline::collect(self, json.root().at("properties.activities"), false)),
-                ("copyjob-content.json", _) => {
-                    self.open(part).iter().for_each(|json| pipeline::collect_copy_job(self, json.root()))
-                }
-                (name, _) if name == "mashup.pq" || name.starts_with("notebook-content") || name.ends_with(".sql") => {
-                    match part.text() {
-                        Some(text) if name == "mashup.pq" => mashup::collect_dataflow(self, text),
-                        Some(text) if SQL_KINDS.contains(&&*item.kind) => {
-                            if !DECLARATIONS.iter().any(|folder| part.path.contains(folder)) {
-                                self.from = own.clone().step(Step::Script, name);
-                            }
-                            self.t_sql(text, &own, |offset| offset + 1)
-                        }
-                        Some(_) => {}
-                        None => self.fault(part.withheld().unwrap_or_default()),
-                    }
-                }
-                _ => small_items::collect(self, part),
-            }
+            self.begin(&part.path);
+            self.collect_part(part);
         }
-        (self.from, self.detail) = (own, String::new());
-        item.model().into_iter().for_each(|found| model::collect(self, found));
+        self.from = node_of(item);
+        self.detail.clear();
+        if let Some(found) = item.model() {
+            model::collect(self, found);
+        }
         if item.kind == "Report" && !item.parts.is_empty() {
             report::collect(self, item);
+        }
+    }
+
+    fn collect_part(&mut self, part: &Part) {
+        if let Some(cells) = part.notebook() {
+            return notebook::collect(self, cells);
+        }
+        match part.file_name() {
+            "pipeline-content.json" => {
+                if let Some(json) = self.open(part) {
+                    pipeline::collect(self, json.root().at("properties.activities"), false);
+                }
+            }
+            "copyjob-content.json" => {
+                if let Some(json) = self.open(part) {
+                    pipeline::collect_copy_job(self, json.root());
+                }
+            }
+            name if name == "mashup.pq" || name.starts_with("notebook-content") || name.ends_with(".sql") => {
+                self.collect_code(part);
+            }
+            _ => small_items::collect(self, part),
+        }
+    }
+
+    fn collect_code(&mut self, part: &Part) {
+        let Some(text) = part.text() else { return self.fault(part.withheld().unwrap_or_default()) };
+        if part.file_name() == "mashup.pq" {
+            mashup::collect_dataflow(self, text);
+        } else if SQL_KINDS.contains(&&*self.item.kind) {
+            let database = node_of(self.item);
+            if !DECLARATIONS.iter().any(|folder| part.path.contains(folder)) {
+                self.from = database.clone().step(Step::Script, part.file_name());
+            }
+            self.t_sql(text, &database, |offset| offset + 1);
         }
     }
 }
