@@ -45,6 +45,7 @@ fn deep_definitions_are_named_as_not_read_and_the_rest_is_answered() {
     export
         .notebook("Fine", &["", "spark.table('fine')"])
         .notebook("Brackets", &["", &format!("x = {}", nested("[", "1", "]"))])
+        .notebook("Strings", &["", &format!("x = {}", nested("f'{", "1", "}'"))])
         .notebook("Chain", &["", &format!("x = 'a'{}", " + x".repeat(DEPTH))])
         .part("Json.DataPipeline", "pipeline-content.json", nested("{\"a\":[", "1", "]}"))
         .part("Cells.Notebook", "notebook-content.ipynb", format!("{{\"metadata\":{}}}", nested("[", "", "]")))
@@ -56,7 +57,7 @@ fn deep_definitions_are_named_as_not_read_and_the_rest_is_answered() {
         .model(&format!("table T\n\tmeasure M = {}", nested("(", "[M]", ")")));
     let reply = capped(&sim, &["lineage", export.path()], "").json();
     has(&reply["rows"].to_string(), &["table:fine"]);
-    has(&reply["not_read"].to_string(), &["Brackets", "Chain", "Json", "Cells", "Tmsl", "Stairs", "Calls"]);
+    has(&reply["not_read"].to_string(), &["Brackets", "Strings", "Chain", "Json", "Cells", "Tmsl", "Stairs", "Calls"]);
     capped(&sim, &["compare", export.path(), export.path()], "").ok();
 }
 

@@ -10,6 +10,8 @@ use crate::analysis::notebook;
 
 /// A tree is freed by recursion, so one that may be deeper than this is first cut into pieces.
 const DEEPEST_FREED: usize = 2000;
+/// Parsing takes time by the square of how deeply f-strings nest. Braces in strings count too, hence the room.
+const DEEPEST_BRACES: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Origin {
@@ -27,12 +29,15 @@ pub struct Cell {
     pub(super) body: Vec<Stmt>,
     /// The first line of the file that does not parse. What does parse is still followed.
     pub syntax_error: Option<usize>,
+    /// It was not parsed at all.
+    pub(super) is_too_deep: bool,
     tokens: usize,
 }
 
 impl Cell {
     pub fn parse(cell: &notebook::Cell, origin: Origin) -> Self {
-        let source = without_magics(&cell.source);
+        let is_too_deep = brace_depth(&cell.source) > DEEPEST_BRACES;
+        let source = if is_too_deep { String::new() } else { without_magics(&cell.source) };
         let parsed = ruff_python_parser::parse_unchecked_source(&source, PySourceType::Ipynb);
         let line_breaks: Vec<_> = source.match_indices('\n').map(|(at, _)| at).collect();
         let error_at = parsed.errors().first().map(|error| error.location.start().to_usize());
@@ -40,6 +45,7 @@ impl Cell {
             syntax_error: error_at.map(|offset| cell.line + line_breaks.partition_point(|&at| at < offset)),
             tokens: parsed.tokens().len(),
             body: parsed.into_suite().into_iter().collect(),
+            is_too_deep,
             source,
             first_line: cell.line,
             line_breaks,
@@ -60,6 +66,20 @@ impl Cell {
     pub(super) fn line(&self, node: &impl Ranged) -> usize {
         self.first_line + self.line_breaks.partition_point(|&at| at < node.start().to_usize())
     }
+}
+
+fn brace_depth(source: &str) -> usize {
+    let mut depth = 0_usize;
+    let mut deepest = 0;
+    for byte in source.bytes() {
+        match byte {
+            b'{' => depth += 1,
+            b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
 }
 
 /// Magics and shell lines become `pass`, with what continues them, since one may be a block's only statement.

@@ -107,6 +107,7 @@ pub fn run(cells: &[Cell]) -> Outcome {
 impl<'t> Run<'t> {
     fn run_cell(&mut self, cell: &'t Cell) {
         self.cell = cell;
+        self.outcome.is_too_deep |= cell.is_too_deep;
         let effects_before = self.outcome.effects.len();
         self.execute_all(&cell.body);
         if cell.origin == Origin::Borrowed {
