@@ -88,7 +88,7 @@ fn gave_up(expected: &Expected, outcome: &Outcome) -> bool {
         return true;
     }
     match expected {
-        Expected::Rows(rows) => assert_eq!(outcome.rows(), *rows),
+        Expected::Rows(rows) => assert_eq!(outcome.rows(), *rows, "{}", outcome.text()),
         Expected::Piece(piece) => has(&outcome.text(), &[piece]),
         Expected::Refusal(piece) => outcome.fails(&[piece]),
         Expected::Nothing => {}

@@ -40,7 +40,8 @@ pub fn write_profile(config: &Path, accounts: &[Account]) {
 }
 
 pub async fn serve(state: Arc<State>, socket: TcpStream) -> std::io::Result<()> {
-    let (mut socket, mut line) = (BufReader::new(socket), String::new());
+    let mut socket = BufReader::new(crate::net::shut_down_on_drop(socket));
+    let mut line = String::new();
     socket.read_line(&mut line).await?;
     let arguments: Vec<String> = line.trim_end().split('\t').map(str::to_owned).collect();
     let mut agent_session = String::new();

@@ -154,12 +154,18 @@ async fn proxy(state: Arc<State>, mut socket: TcpStream) -> io::Result<()> {
     }
 }
 
+/// A plain close can go unseen: under Wine, the processes that other tests start inherit accepted sockets.
+pub fn shut_down_on_drop(socket: TcpStream) -> Stream {
+    let (incoming, outgoing) = socket.into_split();
+    Box::new(tokio::io::join(incoming, outgoing))
+}
+
 /// Charges one round trip for the TCP handshake, then holds each incoming byte for one more. To the client that
 /// is the same as half in each direction.
 async fn distant(state: &State, socket: TcpStream) -> Stream {
     let round_trip = state.switches().round_trip;
     if round_trip == Duration::ZERO {
-        return Box::new(socket);
+        return shut_down_on_drop(socket);
     }
     sleep(round_trip).await;
     let (mut incoming, outgoing) = socket.into_split();
