@@ -97,11 +97,6 @@ impl Secrets {
         self.values.is_empty()
     }
 
-    /// Whether one has taken the place of another, as opposed to being added or removed.
-    pub fn were_changed_to(&self, other: &Self) -> bool {
-        !self.values.is_subset(&other.values) && !other.values.is_subset(&self.values)
-    }
-
     pub fn mask<'a>(&self, text: &'a str) -> Masked<'a> {
         let mut found = find(text, Reading::Code);
         found.extend(self.places(text));
