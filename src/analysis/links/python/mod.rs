@@ -11,6 +11,7 @@ use std::collections::{HashMap, HashSet};
 
 pub use cell::{Cell, Origin};
 use ruff_python_ast::StmtFunctionDef;
+use ruff_python_ast::visitor::Visitor;
 use ruff_text_size::Ranged;
 use value::Value;
 
@@ -109,7 +110,7 @@ impl<'t> Run<'t> {
         self.cell = cell;
         self.outcome.is_too_deep |= cell.is_too_deep;
         let effects_before = self.outcome.effects.len();
-        self.execute_all(&cell.body);
+        self.visit_body(&cell.body);
         if cell.origin == Origin::Borrowed {
             let made = self.outcome.effects.split_off(effects_before);
             self.outcome.effects.extend(made.into_iter().filter(|effect| effect.target == Target::TemporaryView));

@@ -26,10 +26,6 @@ impl<'t> Visitor<'t> for Run<'t> {
 }
 
 impl<'t> Run<'t> {
-    pub(super) fn execute_all(&mut self, body: &'t [Stmt]) {
-        self.visit_body(body);
-    }
-
     fn execute(&mut self, statement: &'t Stmt) {
         match statement {
             Stmt::Assign(assign) => {
@@ -59,8 +55,8 @@ impl<'t> Run<'t> {
                 self.functions.push(function);
             }
             Stmt::For(each) => {
-                self.repeat(&each.target, &each.iter, |run| run.execute_all(&each.body));
-                self.execute_all(&each.orelse);
+                self.repeat(&each.target, &each.iter, |run| run.visit_body(&each.body));
+                self.visit_body(&each.orelse);
             }
             Stmt::If(branch) => self.branch(branch),
             other => walk_stmt(self, other),
@@ -129,7 +125,7 @@ impl<'t> Run<'t> {
     /// Runs `body`, undoes its assignments, and gives what they had left.
     fn try_arm(&mut self, body: &'t [Stmt]) -> HashMap<&'t str, Value> {
         let changes_before = self.changes.len();
-        self.execute_all(body);
+        self.visit_body(body);
         let mut left = HashMap::new();
         for (name, old) in self.changes.split_off(changes_before).into_iter().rev() {
             let Some(scope) = self.scopes.last_mut() else { break };
@@ -169,7 +165,7 @@ impl<'t> Run<'t> {
             scope.insert(name, value);
         }
         self.scopes.push(scope);
-        self.execute_all(&function.definition.body);
+        self.visit_body(&function.definition.body);
         self.scopes.pop();
 
         self.changes.truncate(changes_before);
