@@ -4,6 +4,7 @@ use crate::delta::{self, Snapshot};
 use crate::error::{Error, Kind, Result};
 use crate::fabric::lakehouse;
 use crate::fabric::onelake::LakePath;
+use crate::item_kind::ItemKind;
 use crate::matching::{fold, named};
 use crate::services::{Located, Services};
 use crate::sql::catalog;
@@ -17,7 +18,7 @@ const MOST_TABLES_TRIED: usize = 8;
 
 /// A warehouse has Delta logs too, but they follow its SQL rather than lead it.
 pub fn leads_sql(located: &Located) -> bool {
-    matches!(&*located.item.kind, "Lakehouse" | "MirroredDatabase")
+    matches!(located.item.kind, ItemKind::Lakehouse | ItemKind::MirroredDatabase)
 }
 
 fn folder(services: &Services, located: &Located, table: &TableName) -> Result<LakePath> {
@@ -36,7 +37,7 @@ pub async fn columns(services: &Services, located: &Located, table: &TableName) 
 
 /// A Delta table of that name, whether or not SQL shows it.
 pub async fn find(services: &Services, located: &Located, wanted: &Wanted) -> Result<TableName> {
-    if located.item.kind != "Lakehouse" {
+    if located.item.kind != ItemKind::Lakehouse {
         return Err(Error::of(Kind::Rejected, "Only a lakehouse lists its Delta tables."));
     }
     let listed = lakehouse::tables(&services.http, located.workspace.id, &located.item).await?;

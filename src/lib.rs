@@ -14,6 +14,7 @@ mod export;
 mod fabric;
 pub mod heap;
 mod https;
+pub mod item_kind;
 pub mod kql;
 pub mod mask;
 mod matching;

@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::fabric::kusto::Kusto;
 use crate::fabric::{Http, Item, Names, Workspace, dax, sql_kinds};
 use crate::https::Https;
+use crate::item_kind::ItemKind;
 use crate::sql::{Address, Sql};
 use crate::sync::lock;
 
@@ -33,7 +34,7 @@ pub struct Services {
 }
 
 /// A model and its report often share a name, and then the model is meant.
-pub const MODEL_OR_REPORT: &[&str] = &["SemanticModel", "Report"];
+pub const MODEL_OR_REPORT: &[ItemKind] = &[ItemKind::SemanticModel, ItemKind::Report];
 
 /// An item in its workspace.
 pub struct Located {
@@ -86,13 +87,13 @@ impl Services {
         Ok(())
     }
 
-    pub async fn locate(&self, workspace: &str, item: &str, kinds: &[&str]) -> Result<Located> {
+    pub async fn locate(&self, workspace: &str, item: &str, kinds: &[ItemKind]) -> Result<Located> {
         let workspace = self.names.workspace(workspace).await?;
         Ok(Located { item: self.names.item(&workspace, item, kinds).await?, workspace })
     }
 
     /// With its properties, such as its server.
-    pub async fn locate_typed(&self, workspace: &str, item: &str, kinds: &[&str]) -> Result<Located> {
+    pub async fn locate_typed(&self, workspace: &str, item: &str, kinds: &[ItemKind]) -> Result<Located> {
         let workspace = self.names.workspace(workspace).await?;
         Ok(Located { item: self.names.typed_item(&workspace, item, kinds, |_| {}).await?, workspace })
     }
@@ -106,11 +107,11 @@ impl Services {
                 self.sql.warm(&address);
             }
         };
-        let kinds: Vec<_> = sql_kinds().into_iter().chain(or_kql.then_some("KQLDatabase")).collect();
+        let kinds: Vec<_> = sql_kinds().into_iter().chain(or_kql.then_some(ItemKind::KqlDatabase)).collect();
         Ok(Located { item: self.names.typed_item(&workspace, item, &kinds, warm).await?, workspace })
     }
 
-    pub async fn locate_shareable(&self, workspace: &str, item: &str, kinds: &[&str]) -> Result<Located> {
+    pub async fn locate_shareable(&self, workspace: &str, item: &str, kinds: &[ItemKind]) -> Result<Located> {
         let (workspace, item) = self.names.shareable(workspace, item, kinds).await?;
         Ok(Located { workspace, item })
     }
@@ -124,7 +125,11 @@ impl Services {
     }
 
     pub async fn model_id(&self, Located { workspace, item }: &Located) -> Result<Uuid> {
-        Ok(if item.kind == "Report" { dax::model_of_report(&self.http, workspace, item.id).await?.1 } else { item.id })
+        Ok(if item.kind == ItemKind::Report {
+            dax::model_of_report(&self.http, workspace, item.id).await?.1
+        } else {
+            item.id
+        })
     }
 
     /// Fetches the tokens that a call will need, Fabric's among them, side by side.

@@ -6,6 +6,7 @@ use tokio::time::timeout;
 
 use crate::delta_side;
 use crate::error::Error;
+use crate::item_kind::ItemKind;
 use crate::services::{Located, Services};
 use crate::sql::guard::ReadOnlySql;
 use crate::sql::{Address, unknown_name};
@@ -35,7 +36,7 @@ pub async fn explain(
 
 async fn analytics_endpoint(services: &Services, located: &Located) -> Option<String> {
     let items = services.names.collection(located.workspace.id, "items").await.ok()?;
-    let endpoint = items.iter().find(|item| item.kind == "SQLEndpoint" && item.name == located.item.name)?;
+    let endpoint = items.iter().find(|item| item.kind == ItemKind::SqlEndpoint && item.name == located.item.name)?;
     Some(format!(
         "An SQL database cannot read other items, but its analytics endpoint can. Give `item` as {}.",
         endpoint.id

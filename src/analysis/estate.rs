@@ -8,6 +8,7 @@ use super::isolated;
 use super::links::{self, Link, Links};
 use super::model::Model;
 use super::part::Part;
+use crate::item_kind::ItemKind;
 use crate::mask::Secrets;
 
 #[derive(Debug, Clone, PartialEq)]
@@ -21,7 +22,7 @@ pub struct SqlColumn {
 
 #[derive(Default)]
 pub struct Definition {
-    pub kind: String,
+    pub kind: ItemKind,
     pub name: String,
     /// A git export has only the logical one.
     pub id: Option<Uuid>,
@@ -57,7 +58,7 @@ impl Definition {
 
     pub fn model(&self) -> Option<&Model> {
         let read = || isolated(|| Model::read(&self.parts)).unwrap_or_else(Model::unread);
-        (self.kind == "SemanticModel").then(|| self.model.get_or_init(read))
+        (self.kind == ItemKind::SemanticModel).then(|| self.model.get_or_init(read))
     }
 
     pub fn secrets(&self) -> Secrets {
@@ -107,7 +108,7 @@ pub struct Estate {
 
 impl Estate {
     pub fn new(name: String, id: Option<Uuid>, mut items: Vec<Arc<Definition>>) -> Self {
-        items.sort_by_cached_key(|item| (item.kind.clone(), item.name.to_lowercase()));
+        items.sort_by_cached_key(|item| (item.kind.to_string(), item.name.to_lowercase()));
         Self { name, id, items, ..Self::default() }
     }
 

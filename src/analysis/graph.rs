@@ -89,7 +89,7 @@ impl Graph {
                 break;
             }
         };
-        for item in estates[0].items.iter().filter(|item| item.kind != "SQLEndpoint") {
+        for item in estates[0].items.iter().filter(|item| item.kind.name() != "SQLEndpoint") {
             let own = links::node_of(item);
             item.columns
                 .iter()

@@ -74,7 +74,7 @@ pub fn in_code<'a>(estate: &'a Estate, pattern: &Pattern) -> Vec<Hit<'a>> {
         hits
     };
     let mut hits: Vec<_> = crate::sync::in_parallel(&estate.items, of_item).into_iter().flatten().collect();
-    hits.sort_by_key(|(is_generated, hit)| (&hit.item.kind, *is_generated));
+    hits.sort_by_key(|(is_generated, hit)| (hit.item.kind.name(), *is_generated));
     hits.into_iter().map(|(_, hit)| hit).collect()
 }
 

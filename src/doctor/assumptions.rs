@@ -8,14 +8,15 @@ use crate::config::SqlRoute;
 use crate::delta_side;
 use crate::error::Result;
 use crate::fabric::{catalog, definition, lakehouse, relations};
+use crate::item_kind::ItemKind;
 use crate::reply::Shown;
 use crate::runs;
 use crate::services::Located;
 use crate::sql::table_name::TableName;
 use crate::sql::{self, Address, Printing, Purpose, quote};
 
-const ANY: &[&str] = &[];
-const WAREHOUSE_ENGINE: &[&str] = &["Warehouse", "Lakehouse"];
+const ANY: &[ItemKind] = &[];
+const WAREHOUSE_ENGINE: &[ItemKind] = &[ItemKind::Warehouse, ItemKind::Lakehouse];
 /// A profile reads its whole table, and lineage and compare their whole workspace.
 const MOST_ROWS: usize = 100_000;
 const MOST_ITEMS: usize = 30;
@@ -61,31 +62,31 @@ pub const ASSUMPTIONS: &[Assumption] = &[
         |it| held(it.call("fabric_sql_catalog", json!({})).await)),
     assumption!("The catalog views give columns and definitions (describe)", WAREHOUSE_ENGINE,
         |it| describe(it).await),
-    assumption!("A warehouse runs the profile's batch, with sys.columns.is_masked (profile)", &["Warehouse"],
+    assumption!("A warehouse runs the profile's batch, with sys.columns.is_masked (profile)", &[ItemKind::Warehouse],
         |it| profile(it).await),
-    assumption!("A lakehouse table has its SQL side, and a Delta log where we look (profile)", &["Lakehouse"],
+    assumption!("A lakehouse table has its SQL side, and a Delta log where we look (profile)", &[ItemKind::Lakehouse],
         |it| profile(it).await),
-    assumption!("A mirror takes a login by its name, and has its Delta logs where we look (profile)", &["MirroredDatabase"],
+    assumption!("A mirror takes a login by its name, and has its Delta logs where we look (profile)", &[ItemKind::MirroredDatabase],
         |it| profile(it).await),
     assumption!("A result streams to a file (export)", WAREHOUSE_ENGINE,
         |it| export(it).await),
-    assumption!("An SQL database accepts our TDS login, and its json arrives exact", &["SQLDatabase"],
+    assumption!("An SQL database accepts our TDS login, and its json arrives exact", &[ItemKind::SqlDatabase],
         |it| held(exact_values(it.services, &address(it).await?).await)),
-    assumption!("An SQL database's analytics endpoint takes a login by its name", &["SQLDatabase"],
+    assumption!("An SQL database's analytics endpoint takes a login by its name", &[ItemKind::SqlDatabase],
         |it| analytics_endpoint(it).await),
     assumption!("SQL over HTTPS is served, and keeps every digit and character", WAREHOUSE_ENGINE,
         |it| over_https(it, |printing| (!printing.losses.is_empty()).then(|| format!("changes {}", printing.losses.join(", ")))).await),
     assumption!("SQL over HTTPS tells NULL from text", WAREHOUSE_ENGINE,
         |it| over_https(it, |printing| printing.null_lookalike.map(|_| "LookAlike".into())).await),
-    assumption!("A lakehouse lists its tables (tables)", &["Lakehouse"],
+    assumption!("A lakehouse lists its tables (tables)", &[ItemKind::Lakehouse],
         |it| held(it.call("fabric_list_tables", json!({})).await)),
-    assumption!("OneLake's table API lists them too", &["Lakehouse"],
+    assumption!("OneLake's table API lists them too", &[ItemKind::Lakehouse],
         |it| held(lakehouse::tables_from_onelake(&it.services.http, it.at.workspace.id, it.at.item.id).await)),
-    assumption!("OneLake lists files and shortcuts (files)", &["Lakehouse"],
+    assumption!("OneLake lists files and shortcuts (files)", &[ItemKind::Lakehouse],
         |it| held_if(it.call("fabric_files", json!({})).await?.notes.is_empty(), "ShortcutsUnread")),
-    assumption!("A definition is polled for on Fabric's own host (definition)", &["Notebook", "Report", "SemanticModel"],
+    assumption!("A definition is polled for on Fabric's own host (definition)", &[ItemKind::Notebook, ItemKind::Report, ItemKind::SemanticModel],
         |it| held(it.call("fabric_get_item_definition", json!({})).await)),
-    assumption!("A workspace's definitions can be exported at once", &["Notebook", "DataPipeline", "SemanticModel"],
+    assumption!("A workspace's definitions can be exported at once", &[ItemKind::Notebook, ItemKind::DataPipeline, ItemKind::SemanticModel],
         |it| in_a_small_workspace(it, async { held(definition::fetch_all(&it.services.http, it.at.workspace.id).await) }).await),
     assumption!("An item's relations can be read", ANY,
         |it| held(relations::of_item(&it.services.http, it.at.workspace.id, it.at.item.id, false).await)),
@@ -93,31 +94,31 @@ pub const ASSUMPTIONS: &[Assumption] = &[
         |it| in_a_small_workspace(it, reads_all(it, "fabric_lineage", json!({}))).await),
     assumption!("A workspace can be compared (compare)", ANY,
         |it| in_a_small_workspace(it, reads_all(it, "fabric_compare", json!({"item": null}))).await),
-    assumption!("A model's definition can be read (model)", &["SemanticModel"],
+    assumption!("A model's definition can be read (model)", &[ItemKind::SemanticModel],
         |it| describe_model(it).await),
-    assumption!("DAX runs on the route without a workspace (dax)", &["SemanticModel"],
+    assumption!("DAX runs on the route without a workspace (dax)", &[ItemKind::SemanticModel],
         |it| gives_one(it.call("fabric_query_dax", json!({"dax": ONE_IN_DAX})).await?)),
-    assumption!("INFO.VIEW functions run there too", &["SemanticModel"],
+    assumption!("INFO.VIEW functions run there too", &[ItemKind::SemanticModel],
         |it| held(it.call("fabric_query_dax", json!({"dax": "EVALUATE TOPN(1, INFO.VIEW.TABLES())"})).await)),
-    assumption!("A report names its model", &["Report"],
+    assumption!("A report names its model", &[ItemKind::Report],
         |it| held(it.services.model_id(it.at).await)),
-    assumption!("KQL runs with the read-only options (kql)", &["KQLDatabase"],
+    assumption!("KQL runs with the read-only options (kql)", &[ItemKind::KqlDatabase],
         |it| gives_one(it.call("fabric_query_kql", json!({"kql": "print one = 1"})).await?)),
-    assumption!("A KQL database shows its schema", &["KQLDatabase"],
+    assumption!("A KQL database shows its schema", &[ItemKind::KqlDatabase],
         |it| held(it.call("fabric_sql_catalog", json!({})).await)),
-    assumption!("A pipeline has runs and schedules (runs)", &["DataPipeline"],
+    assumption!("A pipeline has runs and schedules (runs)", &[ItemKind::DataPipeline],
         |it| schedule_is_known(it).await),
-    assumption!("A dataflow's schedule is under `Execute`", &["Dataflow"],
+    assumption!("A dataflow's schedule is under `Execute`", &[ItemKind::Dataflow],
         |it| schedule_is_known(it).await),
-    assumption!("A model has refreshes and a schedule", &["SemanticModel"],
+    assumption!("A model has refreshes and a schedule", &[ItemKind::SemanticModel],
         |it| schedule_is_known(it).await),
-    assumption!("A mirror gives each table's state", &["MirroredDatabase"],
+    assumption!("A mirror gives each table's state", &[ItemKind::MirroredDatabase],
         |it| held(it.call("fabric_runs", json!({})).await)),
-    assumption!("A failed pipeline's activity runs can be read", &["DataPipeline"],
+    assumption!("A failed pipeline's activity runs can be read", &[ItemKind::DataPipeline],
         |it| inside_a_failure(it).await),
-    assumption!("A failed notebook's driver log can be read", &["Notebook", "SparkJobDefinition"],
+    assumption!("A failed notebook's driver log can be read", &[ItemKind::Notebook, ItemKind::SparkJobDefinition],
         |it| inside_a_failure(it).await),
-    assumption!("A data agent answers over MCP (ask)", &["DataAgent"],
+    assumption!("A data agent answers over MCP (ask)", &[ItemKind::DataAgent],
         |_it| Ok(Finding::NothingToTry("a question is billed, so none is asked"))),
 ];
 
@@ -134,7 +135,7 @@ fn gives_one(reply: Shown) -> Result<Finding> {
 
 async fn with_properties(it: Subject<'_>) -> Result<Located> {
     let (workspace, item) = (it.at.workspace.id.to_string(), it.at.item.id.to_string());
-    it.services.locate_typed(&workspace, &item, &[&it.at.item.kind]).await
+    it.services.locate_typed(&workspace, &item, std::slice::from_ref(&it.at.item.kind)).await
 }
 
 async fn address(it: Subject<'_>) -> Result<Address> {
@@ -163,7 +164,7 @@ async fn export(it: Subject<'_>) -> Result<Finding> {
 
 async fn analytics_endpoint(it: Subject<'_>) -> Result<Finding> {
     let items = it.services.names.collection(it.at.workspace.id, "items").await?;
-    match items.iter().find(|item| item.kind == "SQLEndpoint" && item.name == it.at.item.name) {
+    match items.iter().find(|item| item.kind == ItemKind::SqlEndpoint && item.name == it.at.item.name) {
         Some(endpoint) => gives_one(it.call("fabric_query", json!({"item": endpoint.id, "sql": "SELECT 1"})).await?),
         None => Ok(Finding::NothingToTry("none is listed")),
     }

@@ -8,6 +8,7 @@ use super::assumptions::ASSUMPTIONS;
 use super::report::Report;
 use crate::config::SqlRoute;
 use crate::error::{Error, Result};
+use crate::item_kind::ItemKind;
 use crate::reply::Shown;
 use crate::services::{Located, Services};
 use crate::session;
@@ -20,7 +21,7 @@ const ITEMS_TRIED: usize = 3;
 pub struct Assumption {
     pub claim: &'static str,
     /// The item types that it can be tried on. With none, any item will do.
-    pub needs: &'static [&'static str],
+    pub needs: &'static [ItemKind],
     pub trial: for<'a> fn(Subject<'a>) -> BoxFuture<'a, Result<Finding>>,
 }
 
@@ -77,7 +78,7 @@ pub async fn run(report: &mut Report<'_>, services: &Services, workspace: Option
     report.line("\nAssumptions about the service");
     for Assumption { claim, needs, trial } in ASSUMPTIONS {
         let mut outcome = None;
-        for at in all.iter().filter(|at| needs.is_empty() || needs.contains(&&*at.item.kind)).take(ITEMS_TRIED) {
+        for at in all.iter().filter(|at| needs.is_empty() || needs.contains(&at.item.kind)).take(ITEMS_TRIED) {
             let tried = trial(Subject { services, at }).await;
             let is_final = tried.as_ref().map_or_else(|error| !error.is_refusal(), |it| matches!(it, Finding::Held));
             if is_final || !matches!(outcome, Some(Err(_))) {
@@ -97,7 +98,9 @@ pub async fn run(report: &mut Report<'_>, services: &Services, workspace: Option
             Some(Err(error)) => {
                 report.fail(claim, Error::new(code_of(&error)).hint("Please report this, with this output."))
             }
-            None => report.line(&format!("none  {claim}: no {} to try it on", needs.first().unwrap_or(&"item"))),
+            None => {
+                report.line(&format!("none  {claim}: no {} to try it on", needs.first().map_or("item", ItemKind::name)))
+            }
         }
     }
     report.line("");

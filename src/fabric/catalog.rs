@@ -58,7 +58,7 @@ pub async fn tenant_items(
     });
     let note = (!unread.is_empty())
         .then(|| format!("These workspaces could not be listed: {}.", crate::text::quoted_list(unread)));
-    Ok((found.filter(|(_, item)| kind.is_none_or(|kind| item.kind == kind)).collect(), note))
+    Ok((found.filter(|(_, item)| kind.is_none_or(|kind| item.kind.name() == kind)).collect(), note))
 }
 
 /// `text` is matched against names, descriptions and workspaces' names.

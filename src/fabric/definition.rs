@@ -12,6 +12,7 @@ use super::model::{Item, or_default};
 use super::request::{NonGet, Request};
 use crate::analysis::Part;
 use crate::error::{Error, Kind, Result};
+use crate::item_kind::ItemKind;
 
 /// The service wants these in exactly this letter case.
 const FORMATS: &[&str] = &[
@@ -27,16 +28,16 @@ const FORMATS: &[&str] = &[
     "sqlproj",
 ];
 
-pub const NO_DEFINITION: &[&str] = &[
-    "Warehouse",
-    "WarehouseSnapshot",
-    "SQLEndpoint",
-    "Dashboard",
-    "Datamart",
-    "MirroredWarehouse",
-    "MLModel",
-    "MLExperiment",
-    "AppBackend",
+pub const NO_DEFINITION: &[ItemKind] = &[
+    ItemKind::Warehouse,
+    ItemKind::WarehouseSnapshot,
+    ItemKind::SqlEndpoint,
+    ItemKind::Dashboard,
+    ItemKind::Datamart,
+    ItemKind::MirroredWarehouse,
+    ItemKind::MlModel,
+    ItemKind::MlExperiment,
+    ItemKind::AppBackend,
 ];
 
 #[derive(Deserialize)]
@@ -106,7 +107,7 @@ pub async fn fetch_all(http: &Http, workspace: Uuid) -> Result<HashMap<Uuid, Vec
 }
 
 fn advise(error: Error, item: &Item) -> Error {
-    if error.has_code("OperationNotSupportedForItem") && !NO_DEFINITION.contains(&&*item.kind) {
+    if error.has_code("OperationNotSupportedForItem") && !NO_DEFINITION.contains(&item.kind) {
         error.hint("Fabric gives none for an item with an encrypting sensitivity label, nor for a default model.")
     } else if error.has_code("OperationNotSupportedForItem") {
         error.hint(format!(

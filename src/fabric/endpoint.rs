@@ -9,18 +9,19 @@ use super::hosted_sql::SqlItem;
 use super::model::{Item, Workspace};
 use super::names::{Names, matching};
 use crate::error::{Error, Kind, Result};
+use crate::item_kind::ItemKind;
 
 /// Item types that answer queries, each with the collection whose list carries its server.
-const COLLECTIONS: &[(&str, &str)] = &[
-    ("Lakehouse", "lakehouses"),
-    ("Warehouse", "warehouses"),
-    ("SQLDatabase", "sqlDatabases"),
-    ("MirroredDatabase", "mirroredDatabases"),
-    ("MirroredAzureDatabricksCatalog", "mirroredAzureDatabricksCatalogs"),
-    ("MirroredCatalog", "mirroredCatalogs"),
-    ("SnowflakeDatabase", "snowflakeDatabases"),
-    ("WarehouseSnapshot", "warehouseSnapshots"),
-    ("KQLDatabase", "kqlDatabases"),
+const COLLECTIONS: &[(ItemKind, &str)] = &[
+    (ItemKind::Lakehouse, "lakehouses"),
+    (ItemKind::Warehouse, "warehouses"),
+    (ItemKind::SqlDatabase, "sqlDatabases"),
+    (ItemKind::MirroredDatabase, "mirroredDatabases"),
+    (ItemKind::MirroredAzureDatabricksCatalog, "mirroredAzureDatabricksCatalogs"),
+    (ItemKind::MirroredCatalog, "mirroredCatalogs"),
+    (ItemKind::SnowflakeDatabase, "snowflakeDatabases"),
+    (ItemKind::WarehouseSnapshot, "warehouseSnapshots"),
+    (ItemKind::KqlDatabase, "kqlDatabases"),
 ];
 /// The first two of them are nearly always what is meant.
 const USUAL: usize = 2;
@@ -33,8 +34,13 @@ pub struct Endpoint {
     pub item: SqlItem,
 }
 
-pub fn sql_kinds() -> Vec<&'static str> {
-    COLLECTIONS.iter().map(|(kind, _)| *kind).filter(|kind| *kind != "KQLDatabase").chain(["SQLEndpoint"]).collect()
+pub fn sql_kinds() -> Vec<ItemKind> {
+    COLLECTIONS
+        .iter()
+        .map(|(kind, _)| kind.clone())
+        .filter(|kind| *kind != ItemKind::KqlDatabase)
+        .chain([ItemKind::SqlEndpoint])
+        .collect()
 }
 
 impl Item {
@@ -48,10 +54,11 @@ impl Item {
             return Err(Error::of(Kind::NotFound, message)
                 .hint("A new one takes a minute or two. After `Failed`, retry in the portal."));
         };
-        let database = properties["databaseName"].as_str().filter(|_| self.kind == "SQLDatabase").unwrap_or(&self.name);
+        let database =
+            properties["databaseName"].as_str().filter(|_| self.kind == ItemKind::SqlDatabase).unwrap_or(&self.name);
         // The hosted server knows a lakehouse by its endpoint's id, and a mirror by its own.
         let endpoint_id =
-            twin["id"].as_str().and_then(|id| id.parse().ok()).filter(|_| self.kind != "MirroredDatabase");
+            twin["id"].as_str().and_then(|id| id.parse().ok()).filter(|_| self.kind != ItemKind::MirroredDatabase);
         let item = SqlItem { workspace: self.workspace_id, id: endpoint_id.unwrap_or(self.id) };
         Ok(Endpoint { server: server.to_owned(), database: database.to_owned(), item })
     }
@@ -64,7 +71,7 @@ impl Names {
         &self,
         workspace: &Workspace,
         wanted: &str,
-        kinds: &[&str],
+        kinds: &[ItemKind],
         likely: impl Fn(&Item),
     ) -> Result<Item> {
         let began = Instant::now();
@@ -83,7 +90,7 @@ impl Names {
             return Ok((*known).clone());
         }
         let Some(collection) = collection_of(item) else {
-            if item.kind != "SQLEndpoint" {
+            if item.kind != ItemKind::SqlEndpoint {
                 return Ok(item.clone());
             }
             return Ok(Item { properties: self.lone_endpoint(workspace.id, item.id).await?, ..item.clone() });
@@ -96,12 +103,12 @@ impl Names {
 
 /// An SQL endpoint stands for its parent, which has the same server. An SQL database has another, and another engine.
 fn parent_or_self<'a>(item: &'a Item, all: &'a [Item]) -> &'a Item {
-    if item.kind != "SQLEndpoint" {
+    if item.kind != ItemKind::SqlEndpoint {
         return item;
     }
     let is_parent = |other: &&Item| {
         other.name == item.name
-            && !matches!(&*other.kind, "KQLDatabase" | "SQLDatabase")
+            && !matches!(other.kind, ItemKind::KqlDatabase | ItemKind::SqlDatabase)
             && collection_of(other).is_some()
     };
     all.iter().find(is_parent).unwrap_or(item)

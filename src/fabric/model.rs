@@ -5,6 +5,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use uuid::Uuid;
 
+use crate::item_kind::ItemKind;
+
 pub fn or_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(from: D) -> Result<T, D::Error> {
     Option::deserialize(from).map(Option::unwrap_or_default)
 }
@@ -49,29 +51,11 @@ pub struct Item {
     pub workspace_id: Uuid,
     #[serde(rename = "displayName", default, deserialize_with = "or_default")]
     pub name: String,
-    /// Text, because the list of types keeps growing.
     #[serde(rename = "type", default, deserialize_with = "or_default")]
-    pub kind: String,
+    pub kind: ItemKind,
     pub description: Option<String>,
     pub folder_id: Option<Uuid>,
     /// Only the typed routes, such as `/lakehouses`, fill this.
     #[serde(default)]
     pub properties: Value,
-}
-
-impl Item {
-    pub fn is_a(&self, kind: &str) -> bool {
-        Self::is_kind(&self.kind, kind)
-    }
-
-    /// `kind` is a type as people write it: `semantic model`, `notebooks`, `pipeline`.
-    pub fn is_kind(own: &str, kind: &str) -> bool {
-        let wanted = kind.to_lowercase().replace([' ', '_', '-'], "");
-        let wanted = match wanted.trim_end_matches('s') {
-            "pipeline" => "datapipeline",
-            "dataset" | "model" => "semanticmodel",
-            other => other,
-        };
-        own.to_lowercase().trim_end_matches('s') == wanted
-    }
 }

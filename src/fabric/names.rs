@@ -14,6 +14,7 @@ use super::reference::Reference;
 use super::request::Request;
 use crate::auth::Auth;
 use crate::error::{Error, Kind, Result};
+use crate::item_kind::ItemKind;
 use crate::matching::{named, suggest};
 use crate::sync::{Cache, Flight};
 use crate::text::shorten;
@@ -149,7 +150,7 @@ impl Names {
     }
 
     /// The item among `kinds`, or among all types if that is empty.
-    pub async fn item(&self, workspace: &Workspace, wanted: &str, kinds: &[&str]) -> Result<Item> {
+    pub async fn item(&self, workspace: &Workspace, wanted: &str, kinds: &[ItemKind]) -> Result<Item> {
         self.look_up(workspace.id, "items", Instant::now(), |all| self.pick(workspace, all, wanted, kinds).cloned())
             .await
     }
@@ -159,11 +160,11 @@ impl Names {
         &self,
         workspace: &Workspace,
         wanted: &str,
-        preferred: &str,
-        kinds: &[&str],
+        preferred: ItemKind,
+        kinds: &[ItemKind],
     ) -> Result<Item> {
         let pick = |all: &[Item]| {
-            self.pick(workspace, all, wanted, &[preferred])
+            self.pick(workspace, all, wanted, std::slice::from_ref(&preferred))
                 .or_else(|_| self.pick(workspace, all, wanted, kinds))
                 .cloned()
         };
@@ -172,9 +173,9 @@ impl Names {
 
     /// An item that can be shared with someone who has no role in its workspace, and so sees no list. Its GUID or URL
     /// is then taken at its word. The first of `kinds` is the preferred one.
-    pub async fn shareable(&self, workspace: &str, wanted: &str, kinds: &[&str]) -> Result<(Workspace, Item)> {
+    pub async fn shareable(&self, workspace: &str, wanted: &str, kinds: &[ItemKind]) -> Result<(Workspace, Item)> {
         let error = match self.workspace(workspace).await {
-            Ok(listed) => match self.item_preferring(&listed, wanted, kinds[0], kinds).await {
+            Ok(listed) => match self.item_preferring(&listed, wanted, kinds[0].clone(), kinds).await {
                 Ok(item) => return Ok((listed, item)),
                 Err(error) if error.kind == Kind::UnknownName => return Err(error),
                 Err(error) => error,
@@ -185,27 +186,38 @@ impl Names {
         let linked = if let Reference::Link { workspace, .. } = reference { workspace } else { None };
         match (linked.or(Reference::parse(workspace).workspace_id()), reference.item_id()) {
             (Some(workspace_id), Some(id)) if error.is_refusal() => {
-                let kind = if wanted.contains("/reports/") { "Report" } else { kinds[0] };
-                let item = Item { id, workspace_id, name: id.to_string(), kind: kind.into(), ..Item::default() };
+                let kind = if wanted.contains("/reports/") { ItemKind::Report } else { kinds[0].clone() };
+                let item = Item { id, workspace_id, name: id.to_string(), kind, ..Item::default() };
                 Ok((Workspace::unlisted(workspace_id), item))
             }
             _ => Err(error),
         }
     }
 
-    pub fn pick<'a>(&self, workspace: &Workspace, all: &'a [Item], wanted: &str, kinds: &[&str]) -> Result<&'a Item> {
-        let fits = |item: &&Item| kinds.is_empty() || kinds.iter().any(|kind| item.is_a(kind));
+    pub fn pick<'a>(
+        &self,
+        workspace: &Workspace,
+        all: &'a [Item],
+        wanted: &str,
+        kinds: &[ItemKind],
+    ) -> Result<&'a Item> {
+        let fits = |item: &&Item| kinds.is_empty() || kinds.iter().any(|kind| item.kind.fits(kind));
         let mut found = matching(wanted, all.iter().filter(fits));
         // An SQL endpoint is its parent's shadow, and shares its name.
-        let parents: Vec<_> = found.iter().filter(|item| item.kind != "SQLEndpoint").map(|item| &item.name).collect();
-        found.retain(|item| item.kind != "SQLEndpoint" || !parents.contains(&&item.name));
+        let parents: Vec<_> =
+            found.iter().filter(|item| item.kind != ItemKind::SqlEndpoint).map(|item| &item.name).collect();
+        found.retain(|item| item.kind != ItemKind::SqlEndpoint || !parents.contains(&&item.name));
         match found[..] {
             [item] => Ok(item),
             [] => {
-                let what = if let [kind] = kinds { kind } else { "item" };
+                let what = if let [kind] = kinds { kind.name() } else { "item" };
                 if let Some(other) = matching(wanted, all.iter()).first() {
-                    let message =
-                        format!("`{}` is a {}; this needs one of: {}.", other.name, other.kind, kinds.join(", "));
+                    let message = format!(
+                        "`{}` is a {}; this needs one of: {}.",
+                        other.name,
+                        other.kind,
+                        kinds.iter().map(ItemKind::name).collect::<Vec<_>>().join(", ")
+                    );
                     return Err(Error::of(Kind::UnknownName, message));
                 }
                 let hint = suggest(wanted, all.iter().filter(fits).map(|item| &*item.name));

@@ -8,6 +8,7 @@ use uuid::Uuid;
 use super::{Run, error_text, spark, text};
 use crate::error::{Error, Result};
 use crate::fabric::{Http, Item, NonGet, Progress, Request};
+use crate::item_kind::ItemKind;
 use crate::mask::mask;
 
 const DEEPEST: usize = 8;
@@ -42,15 +43,15 @@ pub async fn causes(http: &Http, workspace: Uuid, item: &Item, run: &Run) -> Vec
         error: run.error.clone().unwrap_or("No reason was recorded.".into()),
         ..Cause::default()
     };
-    match (&*item.kind, run.id.parse()) {
-        ("DataPipeline", Ok(id)) => {
+    match (&item.kind, run.id.parse()) {
+        (ItemKind::DataPipeline, Ok(id)) => {
             let hour = TimeDelta::hours(1);
             let (after, before) = (run.start.unwrap_or_default() - hour, run.end.unwrap_or_else(Utc::now) + hour);
             let order = json!([{"orderBy": "ActivityRunStart", "order": "DESC"}]);
             let filter = json!({"filters": [], "orderBy": order, "lastUpdatedAfter": after.format("%FT%TZ").to_string(), "lastUpdatedBefore": before.format("%FT%TZ").to_string()});
             in_pipeline(http, workspace, id, &filter, stated, DEEPEST).await
         }
-        ("Notebook" | "SparkJobDefinition" | "Lakehouse", _) => {
+        (ItemKind::Notebook | ItemKind::SparkJobDefinition | ItemKind::Lakehouse, _) => {
             vec![match spark::failure_in_log(http, workspace, item, &run.id).await {
                 Ok(end) => Cause { likely: end.exception, detail: Some(end.lines), ..stated },
                 Err(error) => stated.without("The driver log cannot be read", error),

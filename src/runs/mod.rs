@@ -12,18 +12,19 @@ use serde_json::Value;
 
 use crate::error::Result;
 use crate::fabric::{Http, Item, Request, Workspace, without_privacy_tags};
+use crate::item_kind::ItemKind;
 use crate::mask::mask;
 use crate::table::Cell;
 
 /// Item types that run, each with its scheduler's usual name for the job.
-pub const KINDS: &[(&str, &str)] = &[
-    ("DataPipeline", "Pipeline"),
-    ("Notebook", "RunNotebook"),
-    ("Dataflow", "Execute"),
-    ("CopyJob", "Execute"),
-    ("SparkJobDefinition", "sparkjob"),
-    ("Lakehouse", "TableMaintenance"),
-    ("SemanticModel", ""),
+pub const KINDS: &[(ItemKind, &str)] = &[
+    (ItemKind::DataPipeline, "Pipeline"),
+    (ItemKind::Notebook, "RunNotebook"),
+    (ItemKind::Dataflow, "Execute"),
+    (ItemKind::CopyJob, "Execute"),
+    (ItemKind::SparkJobDefinition, "sparkjob"),
+    (ItemKind::Lakehouse, "TableMaintenance"),
+    (ItemKind::SemanticModel, ""),
 ];
 
 /// Fabric lists these among an item's jobs, but they are someone at work on it, or its own housekeeping.
@@ -145,7 +146,7 @@ impl Run {
 
 /// Newest first. One that has not started is the newest.
 pub async fn history(http: &Http, workspace: &Workspace, item: &Item) -> Result<Vec<Run>> {
-    let mut runs: Vec<_> = if item.kind == "SemanticModel" {
+    let mut runs: Vec<_> = if item.kind == ItemKind::SemanticModel {
         match http.list::<Value>(&Request::in_group(workspace, &format!("datasets/{}/refreshes", item.id))).await {
             // A push model is never refreshed.
             Err(error) if error.status == Some(415) => Vec::new(),
@@ -177,7 +178,7 @@ pub fn latest<'a>(runs: impl IntoIterator<Item = &'a Run>) -> Option<&'a Run> {
 pub fn by_work<'a>(item: &Item, history: &'a [Run]) -> Vec<Vec<&'a Run>> {
     let mut groups: Vec<Vec<&Run>> = Vec::new();
     for run in history.iter().filter(|run| run.is_a_run()) {
-        match groups.iter_mut().find(|group| item.kind != "Lakehouse" || group[0].job_type == run.job_type) {
+        match groups.iter_mut().find(|group| item.kind != ItemKind::Lakehouse || group[0].job_type == run.job_type) {
             Some(group) => group.push(run),
             None => groups.push(vec![run]),
         }

@@ -6,10 +6,11 @@ use serde_json::Value;
 use super::{KINDS, Run, text, utc};
 use crate::error::{Kind, Result};
 use crate::fabric::{Http, Item, Request, Workspace};
+use crate::item_kind::ItemKind;
 
 /// Times are in the schedule's own zone.
 pub async fn schedule(http: &Http, workspace: &Workspace, item: &Item, runs: &[Run]) -> Result<String> {
-    let schedules = if item.kind == "SemanticModel" {
+    let schedules = if item.kind == ItemKind::SemanticModel {
         vec![http.json(&Request::in_group(workspace, &format!("datasets/{}/refreshSchedule", item.id))).await?]
     } else {
         of_jobs(http, item, runs).await?

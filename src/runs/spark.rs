@@ -6,6 +6,7 @@ use uuid::Uuid;
 use super::text;
 use crate::error::{Error, Result};
 use crate::fabric::{Http, Item, Request};
+use crate::item_kind::ItemKind;
 use crate::mask::mask;
 use crate::text::shorten;
 
@@ -23,9 +24,9 @@ pub struct LogEnd {
 }
 
 pub async fn failure_in_log(http: &Http, workspace: Uuid, item: &Item, run: &str) -> Result<LogEnd> {
-    let collection = match &*item.kind {
-        "Notebook" => "notebooks",
-        "Lakehouse" => "lakehouses",
+    let collection = match item.kind {
+        ItemKind::Notebook => "notebooks",
+        ItemKind::Lakehouse => "lakehouses",
         _ => "sparkJobDefinitions",
     };
     let sessions = Request::fabric(&format!("workspaces/{workspace}/{collection}/{}/livySessions", item.id));

@@ -8,9 +8,10 @@ use std::sync::Arc;
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use crate::analysis::links::{SQL_KINDS, sql};
+use crate::analysis::links::sql;
 use crate::analysis::{Definition, Estate, Part};
 use crate::error::{Error, Result};
+use crate::item_kind::ItemKind;
 use crate::matching::fold;
 
 const MOST_FILES: usize = 200_000;
@@ -20,11 +21,11 @@ const NOT_FOLLOWED: &str = "a symbolic link, which is not followed";
 /// `.pbi` holds a model's cached data and the user's own settings.
 const SKIPPED: &[&str] = &[".git", ".pbi", "node_modules", ".venv"];
 /// A file that makes its folder an item, and the type that it implies. Older PBIP folders have no `.platform`.
-const MARKERS: &[(&str, &str)] = &[
-    (".platform", ""),
-    ("definition.pbism", "SemanticModel"),
-    ("definition.pbidataset", "SemanticModel"),
-    ("definition.pbir", "Report"),
+const MARKERS: &[(&str, ItemKind)] = &[
+    (".platform", ItemKind::Unknown),
+    ("definition.pbism", ItemKind::SemanticModel),
+    ("definition.pbidataset", ItemKind::SemanticModel),
+    ("definition.pbir", ItemKind::Report),
 ];
 
 #[derive(Clone, Copy, PartialEq)]
@@ -196,16 +197,17 @@ fn read_item(root: &Path, folder: &Path, files: &[(PathBuf, u64)]) -> Definition
     let own = folder.file_name().unwrap_or_default().to_string_lossy();
     let is_bare = MARKERS.iter().all(|(marker, _)| item.part(marker).is_none());
     let (name, suffix) = match own.rsplit_once('.') {
-        Some((name, "SemanticModel")) => (name, "SemanticModel"),
-        _ if is_bare => (&*own, "SemanticModel"),
-        split => split.unwrap_or((&own, "Unknown")),
+        Some((name, "SemanticModel")) => (name, ItemKind::SemanticModel),
+        _ if is_bare => (&*own, ItemKind::SemanticModel),
+        Some((name, suffix)) => (name, suffix.into()),
+        None => (&*own, ItemKind::Unknown),
     };
-    let implied = MARKERS[1..].iter().find(|(marker, _)| item.part(marker).is_some()).map(|(_, kind)| *kind);
-    item.kind = platform["metadata"]["type"].as_str().or(implied).unwrap_or(suffix).to_owned();
+    let implied = MARKERS[1..].iter().find(|(marker, _)| item.part(marker).is_some()).map(|(_, kind)| kind.clone());
+    item.kind = platform["metadata"]["type"].as_str().map(ItemKind::from).or(implied).unwrap_or(suffix);
     item.name = platform["metadata"]["displayName"].as_str().unwrap_or(name).to_owned();
     item.logical_id =
         platform["config"]["logicalId"].as_str().and_then(|id| id.parse().ok()).filter(|id: &uuid::Uuid| !id.is_nil());
-    let scripts = item.parts.iter().filter(|part| SQL_KINDS.contains(&&*item.kind) && part.is_table_script());
+    let scripts = item.parts.iter().filter(|part| item.kind.is_database() && part.is_table_script());
     item.columns = scripts.filter_map(Part::text).flat_map(sql::declared_columns).collect();
     item
 }

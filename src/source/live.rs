@@ -12,6 +12,7 @@ use crate::analysis::{Part, SqlColumn};
 use crate::config::{Audience, CacheLife};
 use crate::error::{Error, Kind, Result};
 use crate::fabric::{self, Item, Workspace, definition};
+use crate::item_kind::ItemKind;
 use crate::services::{Front, Services};
 use crate::sql::{catalog, route};
 use crate::sync::{launch, lock};
@@ -140,10 +141,11 @@ fn brief(error: &Error) -> String {
 
 /// Views and procedures become parts, named as a git export names them.
 async fn database(services: &Services, workspace: &Workspace, item: &Item) -> Result<(Vec<Part>, Vec<SqlColumn>)> {
-    let item = services.names.typed_item(workspace, &item.id.to_string(), &[&item.kind], |_| {}).await?;
-    let (columns, modules) = match &*item.kind {
+    let item =
+        services.names.typed_item(workspace, &item.id.to_string(), std::slice::from_ref(&item.kind), |_| {}).await?;
+    let (columns, modules) = match item.kind {
         // Its functions are in its definition.
-        "KQLDatabase" => (services.kusto(&item)?.schema().await?.columns, Vec::new()),
+        ItemKind::KqlDatabase => (services.kusto(&item)?.schema().await?.columns, Vec::new()),
         _ => catalog::everything(&services.sql, &services.address(&item)?).await?,
     };
     let part = |module: catalog::Module| {

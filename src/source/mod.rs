@@ -18,7 +18,8 @@ use uuid::Uuid;
 use crate::analysis::{Definition, Estate};
 use crate::config::CacheLife;
 use crate::error::{Error, Kind, Result};
-use crate::fabric::{Item, Workspace};
+use crate::fabric::Workspace;
+use crate::item_kind::ItemKind;
 use crate::matching::{fold, named, suggest};
 use crate::services::{Front, Services};
 use crate::sql::route::OverHttps;
@@ -96,7 +97,7 @@ impl Place {
         &self,
         services: &Services,
         name: &str,
-        kinds: &[&str],
+        kinds: &[ItemKind],
         refresh: bool,
     ) -> Result<(Loaded, usize)> {
         let id = if let Self::Live(workspace) = self {
@@ -107,8 +108,7 @@ impl Place {
         let loaded = self.load(services, id.map_or(Wanted::Everything, Wanted::Item), refresh).await?;
         let items = &loaded.estate.items;
         let fitting = || {
-            (0..items.len())
-                .filter(|&index| kinds.is_empty() || kinds.iter().any(|kind| Item::is_kind(&items[index].kind, kind)))
+            (0..items.len()).filter(|&index| kinds.is_empty() || kinds.iter().any(|kind| items[index].kind.fits(kind)))
         };
         let has_id = |item: &Definition| {
             id.or(name.trim().parse().ok()).is_some_and(|id| [item.id, item.logical_id].contains(&Some(id)))

@@ -115,10 +115,9 @@ impl Reach {
                 continue;
             };
             // Models hang on a lakehouse's SQL endpoint, which has the same name.
-            let same = estate
-                .items
-                .iter()
-                .filter(|item| item.name == node.name && (item.kind == node.kind || item.kind == "SQLEndpoint"));
+            let same = estate.items.iter().filter(|item| {
+                item.name == node.name && (item.kind.name() == node.kind || item.kind.name() == "SQLEndpoint")
+            });
             for (workspace, item) in same.filter_map(|item| estate.id.zip(item.id)) {
                 questions.extend(self.asked.insert((item, *way == Way::Down)).then_some((
                     workspace,
@@ -148,7 +147,7 @@ impl Reach {
                 .find(|it| it.id == workspace)
                 .map_or(workspace.to_string(), |it| it.name.clone());
             let workspace = (self.searched[0].estate.id != Some(workspace)).then_some(known);
-            Some(Node { workspace, kind: kind.clone(), name: name.clone(), id: Some(id), ..Node::default() })
+            Some(Node { workspace, kind: kind.to_string(), name: name.clone(), id: Some(id), ..Node::default() })
         };
         let unread = answer
             .relations

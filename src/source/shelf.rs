@@ -11,6 +11,7 @@ use super::{Loaded, Wanted};
 use crate::analysis::{Definition, Estate};
 use crate::config::CacheLife;
 use crate::fabric::{Item, Workspace, definition, sql_kinds};
+use crate::item_kind::ItemKind;
 use crate::sql::route::OverHttps;
 use crate::sync::lock;
 
@@ -35,12 +36,12 @@ impl Reading {
             return None;
         }
         // An SQL database's definition is binary.
-        let has_text = item.kind != "SQLDatabase" && !definition::NO_DEFINITION.contains(&&*item.kind);
-        let definition = has_text && (wanted != Wanted::Schemas || item.kind == "SemanticModel");
-        let catalog = match &*item.kind {
+        let has_text = item.kind != ItemKind::SqlDatabase && !definition::NO_DEFINITION.contains(&item.kind);
+        let definition = has_text && (wanted != Wanted::Schemas || item.kind == ItemKind::SemanticModel);
+        let catalog = match &item.kind {
             // KQL needs a token of its own, which only a search for columns is worth.
-            "KQLDatabase" => wanted == Wanted::Schemas,
-            kind => kind != "SQLEndpoint" && sql_kinds().contains(&kind),
+            ItemKind::KqlDatabase => wanted == Wanted::Schemas,
+            kind => *kind != ItemKind::SqlEndpoint && sql_kinds().contains(kind),
         };
         (definition || catalog).then_some(Self { definition, catalog })
     }

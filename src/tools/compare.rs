@@ -8,9 +8,10 @@ use super::context::with_gaps;
 use super::listing::Listing;
 use super::{Services, Tool};
 use crate::analysis::diff::{Change, Difference, Side, compare};
-use crate::analysis::links::{Resolver, SQL_KINDS};
+use crate::analysis::links::Resolver;
 use crate::analysis::{Definition, Depth, Estate, isolated};
 use crate::error::{Error, Result};
+use crate::item_kind::ItemKind;
 use crate::reply::Reply;
 use crate::row;
 use crate::source::{self, Loaded, Place, Wanted};
@@ -56,7 +57,7 @@ impl Tool for Compare {
         )?;
         let pairs = if item.is_some() { vec![[item, other_item]] } else { pair_up([&one.estate, &other.estate]) };
         let is_live = one.estate.id.is_some() || other.estate.id.is_some();
-        let has_tables = pairs.iter().flatten().flatten().any(|item| SQL_KINDS.contains(&&*item.kind));
+        let has_tables = pairs.iter().flatten().flatten().any(|item| item.kind.is_database());
         let estates = [one.estate.clone(), other.estate.clone()];
         let outcomes = source::off_thread(move || outcomes(&estates, &pairs)).await?;
 
@@ -87,7 +88,7 @@ impl Compare {
         let Some(item) = item else { return Ok((place.load(services, Wanted::Everything, refresh).await?, None)) };
         let (kind, name) = match item.split_once(':') {
             Some((kind, name)) if kind.chars().all(char::is_alphabetic) && !name.starts_with(['/', ' ']) => {
-                (Some(kind), name)
+                (Some(kind.into()), name)
             }
             _ => (None, item),
         };
@@ -134,7 +135,7 @@ fn pair_up(estates: [&Estate; 2]) -> Vec<Pair> {
     let are_folders = estates.iter().all(|estate| estate.id.is_none());
     let mut pairs = BTreeMap::<(String, String), Vec<Pair>>::new();
     for (side, estate) in estates.iter().enumerate() {
-        for item in estate.items.iter().filter(|item| item.kind != "SQLEndpoint") {
+        for item in estate.items.iter().filter(|item| item.kind != ItemKind::SqlEndpoint) {
             let folder = if are_folders && shared.contains(&plain(item)) { item.folder.clone() } else { String::new() };
             let alike = pairs.entry((plain(item), folder)).or_default();
             if alike.iter().all(|pair| pair[side].is_some()) {

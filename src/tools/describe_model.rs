@@ -9,6 +9,7 @@ use crate::analysis::model::outline::{Detail, outline};
 use crate::analysis::model::{Model, Object, from_dax};
 use crate::error::{Error, Result};
 use crate::fabric::{WorkspaceKind, dax};
+use crate::item_kind::ItemKind;
 use crate::mask::Secrets;
 use crate::matching::suggest;
 use crate::reply::Reply;
@@ -97,7 +98,7 @@ impl DescribeModel {
             return Ok(Found::Listed(folder, self.model.clone()));
         }
         let (mut workspace, mut item) = services.names.shareable(&self.workspace, &self.model, MODEL_OR_REPORT).await?;
-        if item.kind == "Report" {
+        if item.kind == ItemKind::Report {
             let (home, model) = dax::model_of_report(&services.http, &workspace, item.id).await?;
             (workspace, item) =
                 services.names.shareable(&home.to_string(), &model.to_string(), MODEL_OR_REPORT).await?;
@@ -109,7 +110,8 @@ impl DescribeModel {
     }
 
     async fn read_definition(&self, services: &Services, place: &Place, model: &str) -> Result<(Reply, Vec<Object>)> {
-        let (loaded, index) = place.load_item(services, model, &["SemanticModel"], self.refresh == Some(true)).await?;
+        let (loaded, index) =
+            place.load_item(services, model, &[ItemKind::SemanticModel], self.refresh == Some(true)).await?;
         let estate = loaded.estate.clone();
         let objects = source::off_thread(move || {
             let item = &estate.items[index];

@@ -5,6 +5,7 @@ use super::{Services, Tool};
 use crate::delta_side;
 use crate::error::{Error, Result};
 use crate::fabric::Item;
+use crate::item_kind::ItemKind;
 use crate::reply::Reply;
 use crate::row;
 use crate::services::Located;
@@ -98,7 +99,7 @@ async fn left_out(
 
 /// At least what `readings` name. Only when a name is missing does it have every object, for the near ones.
 pub async fn read(services: &Services, item: &Item, readings: &[Vec<Wanted>]) -> Result<Schema> {
-    if item.kind == "KQLDatabase" {
+    if item.kind == ItemKind::KqlDatabase {
         return services.kusto(item)?.schema().await;
     }
     let address = services.address(item)?;

@@ -6,6 +6,7 @@ use super::{Services, Tool};
 use crate::error::{Error, Result};
 use crate::export::{Destination, Export, Format};
 use crate::fabric::{dax, sql_kinds};
+use crate::item_kind::ItemKind;
 use crate::kql;
 use crate::mask::Masking;
 use crate::reply::Reply;
@@ -80,15 +81,16 @@ impl ExportRows {
         let is_dax = first_word
             .is_some_and(|line| ["EVALUATE", "DEFINE"].iter().any(|word| line.to_uppercase().starts_with(word)));
         match self.item_type.as_deref() {
-            Some(kind) => services.locate_typed(&self.workspace, &self.item, &[kind]).await,
+            Some(kind) => services.locate_typed(&self.workspace, &self.item, &[kind.into()]).await,
             None if is_dax => services.locate_model(&self.workspace, &self.item).await.map(|(located, _)| located),
             None => {
                 services.prepare(&[crate::config::Audience::Sql]);
-                let kinds: Vec<_> = sql_kinds().into_iter().chain(["KQLDatabase"]).collect();
+                let kinds: Vec<_> = sql_kinds().into_iter().chain([ItemKind::KqlDatabase]).collect();
                 match services.locate_typed(&self.workspace, &self.item, &kinds).await {
-                    Err(error) => {
-                        services.locate(&self.workspace, &self.item, &["SemanticModel"]).await.map_err(|_| error)
-                    }
+                    Err(error) => services
+                        .locate(&self.workspace, &self.item, &[ItemKind::SemanticModel])
+                        .await
+                        .map_err(|_| error),
                     found => found,
                 }
             }
@@ -97,8 +99,8 @@ impl ExportRows {
 
     /// Gives what the user should know about the values.
     async fn fill(&self, services: &Services, located: &Located, export: &mut Export) -> Result<Vec<String>> {
-        match &*located.item.kind {
-            "KQLDatabase" => {
+        match located.item.kind {
+            ItemKind::KqlDatabase => {
                 let query = kql::check(&self.query)?;
                 let kusto = services.kusto(&located.item)?;
                 if query.is_command() {
@@ -109,7 +111,7 @@ impl ExportRows {
                 }
                 Ok(Vec::new())
             }
-            "SemanticModel" | "Report" => {
+            ItemKind::SemanticModel | ItemKind::Report => {
                 let result = dax::query(&services.http, services.model_id(located).await?, &self.query).await?;
                 if let Some(why) = result.cut_short {
                     return Err(Error::new(format!("{why} No file was made."))

@@ -6,6 +6,7 @@ use super::{Services, Tool};
 use crate::config::Service;
 use crate::error::{Error, Kind, Result};
 use crate::fabric::onelake::LakePath;
+use crate::item_kind::ItemKind;
 use crate::matching::suggest;
 use crate::preview::worker::preview;
 use crate::preview::{Wanted, encoding_named};
@@ -41,7 +42,7 @@ impl Tool for Files {
         services.http.prepare(Service::OneLakeFiles);
         // A lakehouse's model and endpoint share its name, and have no files.
         let workspace = services.names.workspace(&self.workspace).await?;
-        let item = services.names.item_preferring(&workspace, &self.item, "Lakehouse", &[]).await?;
+        let item = services.names.item_preferring(&workspace, &self.item, ItemKind::Lakehouse, &[]).await?;
         let located = Located { workspace, item };
         let given = self.path.as_deref().unwrap_or_default().trim().trim_start_matches("/lakehouse/default");
         let (given, sheet) = given

@@ -5,9 +5,9 @@ use serde::Deserialize;
 
 use super::{Services, Tool};
 use crate::analysis::Part;
-use crate::analysis::links::SQL_KINDS;
 use crate::error::{Error, Result};
 use crate::fabric::definition;
+use crate::item_kind::ItemKind;
 use crate::matching::{fold, suggest};
 use crate::reply::Reply;
 use crate::row;
@@ -41,24 +41,23 @@ impl Tool for GetItemDefinition {
     async fn run(self, services: &Services) -> Result<Reply> {
         let lines = self.lines.as_deref().map(line_range).transpose()?;
         let budget = services.settings.max_reply_bytes;
-        let kinds = self.item_type.as_deref();
+        let kinds = self.item_type.as_deref().map(ItemKind::from);
         let place = Place::find(services, &self.workspace).await?;
         if let Place::Live(workspace) = &place {
             let item = services.names.item(workspace, &self.item, kinds.as_slice()).await?;
             // Views, procedures and functions come from the catalog.
-            let is_only_sql = matches!(&*item.kind, "Warehouse" | "SQLDatabase");
-            let may_be_sql =
-                SQL_KINDS.contains(&&*item.kind) && self.part.as_ref().is_some_and(|it| !it.ends_with(".json"));
+            let is_only_sql = matches!(item.kind, ItemKind::Warehouse | ItemKind::SqlDatabase);
+            let may_be_sql = item.kind.is_database() && self.part.as_ref().is_some_and(|it| !it.ends_with(".json"));
             if self.fmt.is_some() || !(is_only_sql || may_be_sql) {
                 let parts = definition::fetch(&services.http, workspace.id, &item, self.fmt.as_deref()).await?;
                 let reply = Reply::default().with("workspace", &*workspace.name).with("item", item.name);
-                return show(reply.with("type", item.kind), &parts, self.part.as_deref(), lines, budget);
+                return show(reply.with("type", item.kind.name()), &parts, self.part.as_deref(), lines, budget);
             }
         }
         let is_live = matches!(place, Place::Live(_));
         let (loaded, index) = place.load_item(services, &self.item, kinds.as_slice(), is_live).await?;
         let item = &loaded.estate.items[index];
-        let mut reply = loaded.reply().with("item", &*item.name).with("type", &*item.kind);
+        let mut reply = loaded.reply().with("item", &*item.name).with("type", item.kind.name());
         if let Some(why) = &item.unread {
             reply = reply.note(format!("Not read: {why}."));
         }

@@ -96,7 +96,8 @@ const MOST_DRAWN: usize = 30;
 const DYNAMIC_SHOWN: usize = 10;
 
 fn untraced(reach: &Reach) -> Option<String> {
-    let is_there = |kind: &&&str| reach.searched.iter().flat_map(|it| &it.estate.items).any(|item| item.kind == **kind);
+    let is_there =
+        |kind: &&&str| reach.searched.iter().flat_map(|it| &it.estate.items).any(|item| item.kind.name() == **kind);
     let kinds: Vec<_> = UNTRACED.iter().filter(is_there).copied().collect();
     (!kinds.is_empty())
         .then(|| format!("The code and queries inside these items are not traced: {}.", kinds.join(", ")))

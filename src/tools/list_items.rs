@@ -6,6 +6,7 @@ use super::{Services, Tool};
 use crate::analysis::Definition;
 use crate::error::Result;
 use crate::fabric::{Item, Workspace, folders};
+use crate::item_kind::ItemKind;
 use crate::reply::Reply;
 use crate::row;
 use crate::source::{Place, Wanted};
@@ -46,16 +47,19 @@ impl Tool for ListItems {
             }
         };
         let mut counts = std::collections::BTreeMap::<String, usize>::new();
-        items.iter().for_each(|item| *counts.entry(item.kind.clone()).or_default() += 1);
-        items.retain(|item| self.item_type.as_ref().is_none_or(|kind| Item::is_kind(&item.kind, kind)));
+        for item in &items {
+            *counts.entry(item.kind.to_string()).or_default() += 1;
+        }
+        items.retain(|item| self.item_type.as_deref().is_none_or(|kind| item.kind.fits(&kind.into())));
         let no_such_type = self
             .item_type
             .as_ref()
             .filter(|_| items.is_empty())
             .map(|kind| format!("No item has the type `{kind}`; `counts` has the types here."));
         items.retain(|item| self.listing.keeps(&item.name));
-        items.sort_by_cached_key(|item| (item.kind.clone(), item.name.to_lowercase()));
-        let rows = items.into_iter().map(|item| row![item.name, item.kind, item.id, item.folder, item.description]);
+        items.sort_by_cached_key(|item| (item.kind.to_string(), item.name.to_lowercase()));
+        let rows =
+            items.into_iter().map(|item| row![item.name, item.kind.name(), item.id, item.folder, item.description]);
         let table =
             Table::of(&["name", "type", "id", "folder", "description"], rows).without_empty(&["folder", "description"]);
         Ok(self.listing.inventory::<Self>(
@@ -67,7 +71,7 @@ impl Tool for ListItems {
 
 struct Listed {
     name: String,
-    kind: String,
+    kind: ItemKind,
     id: Option<uuid::Uuid>,
     folder: Option<String>,
     description: Option<String>,

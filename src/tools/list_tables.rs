@@ -6,6 +6,7 @@ use super::{Services, Tool};
 use crate::config::Service;
 use crate::error::Result;
 use crate::fabric::lakehouse::{self, LakeTable};
+use crate::item_kind::ItemKind;
 use crate::reply::Reply;
 use crate::row;
 use crate::services::Located;
@@ -31,7 +32,7 @@ impl Tool for ListTables {
     async fn run(self, services: &Services) -> Result<Reply> {
         // A lakehouse with schemas needs OneLake, and waiting to learn that would cost a second run of az.
         services.http.prepare(Service::OneLakeTables);
-        let located = services.locate_typed(&self.workspace, &self.lakehouse, &["Lakehouse"]).await?;
+        let located = services.locate_typed(&self.workspace, &self.lakehouse, &[ItemKind::Lakehouse]).await?;
         let (mut tables, reply) = match lakehouse::tables(&services.http, located.workspace.id, &located.item).await {
             Ok(tables) => (tables, located.reply()),
             Err(error) if error.is_refusal() => {

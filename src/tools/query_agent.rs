@@ -4,6 +4,7 @@ use serde::Deserialize;
 use super::{Services, Tool};
 use crate::error::{Error, Kind, Result};
 use crate::fabric::{self, Item, Workspace, agent, catalog};
+use crate::item_kind::ItemKind;
 use crate::reply::Reply;
 
 /// Asks a published Fabric data agent a question in plain words, and gives its answer as it stands. "No matching data"
@@ -39,7 +40,7 @@ impl Tool for QueryAgent {
     }
 }
 
-const KIND: &str = "DataAgent";
+const KIND: ItemKind = ItemKind::DataAgent;
 
 async fn find(services: &Services, workspace: Option<&str>, agent: Option<&str>) -> Result<(Workspace, Item)> {
     if let Some((workspace, agent)) = workspace.zip(agent) {
@@ -60,7 +61,7 @@ async fn find(services: &Services, workspace: Option<&str>, agent: Option<&str>)
                 .map(|item| (workspace.clone(), item.clone()))
                 .collect()
         }
-        None => catalog::tenant_items(&services.names, &services.http, "", Some(KIND)).await?.0,
+        None => catalog::tenant_items(&services.names, &services.http, "", Some(KIND.name())).await?.0,
     };
     let named = |item: &Item| {
         agent.map_or(workspace.is_some(), |agent| !fabric::matching(agent, [item].into_iter()).is_empty())

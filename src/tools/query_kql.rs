@@ -3,6 +3,7 @@ use serde::Deserialize;
 
 use super::{Services, Tool};
 use crate::error::Result;
+use crate::item_kind::ItemKind;
 use crate::kql;
 use crate::reply::Reply;
 use crate::table::Collector;
@@ -28,7 +29,7 @@ impl Tool for QueryKql {
     async fn run(self, services: &Services) -> Result<Reply> {
         let (query, cap) = (kql::check(&self.kql)?, services.row_cap(self.max_rows)?);
         services.prepare(&[crate::config::Audience::Kusto]);
-        let located = services.locate_typed(&self.workspace, &self.database, &["KQLDatabase"]).await?;
+        let located = services.locate_typed(&self.workspace, &self.database, &[ItemKind::KqlDatabase]).await?;
         let mut collector = Collector::new(cap);
         services.kusto(&located.item)?.query(&query, Some(cap), &mut collector).await?;
         let mut reply = located.reply();

@@ -6,6 +6,7 @@ use super::{Services, Tool};
 use crate::config::Audience;
 use crate::error::{Error, Kind, Result};
 use crate::fabric::{self, Item};
+use crate::item_kind::ItemKind;
 use crate::reply::Reply;
 use crate::row;
 use crate::runs::{self, Cause, KINDS, Run, mirroring, time_cell};
@@ -98,14 +99,14 @@ impl Runs {
     }
 
     async fn of_item(&self, services: &Services, item: &str) -> Result<Reply> {
-        let kinds: Vec<_> = KINDS.iter().map(|(kind, _)| *kind).chain(["MirroredDatabase"]).collect();
+        let kinds: Vec<_> = KINDS.iter().map(|(kind, _)| kind.clone()).chain([ItemKind::MirroredDatabase]).collect();
         let workspace = services.names.workspace(&self.workspace).await?;
         // A lakehouse's default model shares its name.
-        let item = services.names.item_preferring(&workspace, item, "Lakehouse", &kinds).await?;
+        let item = services.names.item_preferring(&workspace, item, ItemKind::Lakehouse, &kinds).await?;
         let located = Located { workspace, item };
         let (http, workspace, item) = (&services.http, located.workspace.id, &located.item);
-        let reply = located.reply().with("type", &*item.kind);
-        if item.kind == "MirroredDatabase" {
+        let reply = located.reply().with("type", item.kind.name());
+        if item.kind == ItemKind::MirroredDatabase {
             return Ok(self.mirroring(mirroring::state(http, workspace, item.id).await?, reply));
         }
         let reply = reply.notes(self.listing.unused("runs"));
@@ -157,11 +158,13 @@ impl Runs {
         for (item, history) in items.iter().zip(&histories) {
             match history.as_deref().map(|history| runs::by_work(item, history)) {
                 // A lakehouse is not expected to run.
-                Ok(groups) if groups.is_empty() => never += usize::from(item.kind != "Lakehouse"),
+                Ok(groups) if groups.is_empty() => never += usize::from(item.kind != ItemKind::Lakehouse),
                 Ok(groups) => latest.extend(groups.into_iter().filter_map(runs::latest).map(|run| (item, run))),
-                Err(error) => {
-                    unread.push(row![&item.name, &item.kind, shorten(&error.message, ERROR_IN_A_LIST).into_owned()])
-                }
+                Err(error) => unread.push(row![
+                    &item.name,
+                    item.kind.name(),
+                    shorten(&error.message, ERROR_IN_A_LIST).into_owned()
+                ]),
             }
         }
         let reply = Reply::default().with("workspace", &*workspace.name).with("never_run", never);
@@ -175,7 +178,7 @@ impl Runs {
             .into_iter()
             .flatten()
             .collect();
-        let rows = latest.iter().map(|(item, run)| [row![&item.name, &item.kind], cells(run)].concat());
+        let rows = latest.iter().map(|(item, run)| [row![&item.name, item.kind.name()], cells(run)].concat());
         let reply = reply.notes(
             (failed > FAILURES_FOLLOWED)
                 .then(|| "The five latest failures have their causes; for another, give its `item`.".into()),

@@ -7,6 +7,7 @@ use crate::analysis::Depth;
 use crate::analysis::search::{self, Hit, Pattern};
 use crate::error::{Error, Result};
 use crate::fabric::{Item, catalog};
+use crate::item_kind::ItemKind;
 
 use crate::reply::Reply;
 use crate::row;
@@ -72,11 +73,11 @@ enum Scope {
 
 fn names<'a>(pattern: &Pattern, items: impl Iterator<Item = (&'a str, &'a Item)>) -> Table {
     let matches = |item: &Item| pattern.matches(&item.name) || item.description.iter().any(|it| pattern.matches(it));
-    let mut found: Vec<_> = items.filter(|(_, item)| item.kind != "SQLEndpoint" && matches(item)).collect();
-    found.sort_by_key(|(workspace, item)| (&item.kind, item.name.len(), &item.name, *workspace));
+    let mut found: Vec<_> = items.filter(|(_, item)| item.kind != ItemKind::SqlEndpoint && matches(item)).collect();
+    found.sort_by_key(|(workspace, item)| (item.kind.name(), item.name.len(), &item.name, *workspace));
     let rows = found.into_iter().map(|(workspace, item)| {
         let description = if pattern.matches(&item.name) { None } else { item.description.as_ref() };
-        row![&item.kind, &item.name, workspace, item.id, description]
+        row![item.kind.name(), &item.name, workspace, item.id, description]
     });
     Table::of(&["type", "item", "workspace", "id", "description"], rows).without_empty(&["description"])
 }
@@ -114,15 +115,15 @@ impl Search {
                     let named = estate.items.iter().filter(|item| pattern.matches(&item.name));
                     return Table::of(
                         &["type", "item", "folder"],
-                        named.map(|item| row![&item.kind, &item.name, &item.folder]),
+                        named.map(|item| row![item.kind.name(), &item.name, &item.folder]),
                     );
                 }
             };
-            let row = |hit: Hit| row![&hit.item.kind, hit.item.unique_name(), hit.part, hit.line, hit.snippet];
+            let row = |hit: Hit| row![hit.item.kind.name(), hit.item.unique_name(), hit.part, hit.line, hit.snippet];
             Table::of(&["type", "item", "part", "line", "snippet"], hits.into_iter().map(row))
         });
         let table = table.await?;
-        let has_lakehouse = loaded.estate.items.iter().any(|item| item.kind == "Lakehouse");
+        let has_lakehouse = loaded.estate.items.iter().any(|item| item.kind == ItemKind::Lakehouse);
         let blind_spot = (scope == Scope::Columns && has_lakehouse).then_some(match loaded.estate.id {
             Some(_) => "A lakehouse is searched as its SQL endpoint shows it: without nested or unsynced columns.",
             None => "An export does not hold a lakehouse's tables, so those are not searched.",

@@ -4,6 +4,7 @@ use serde::Deserialize;
 use super::listing::Listing;
 use super::{Services, Tool};
 use crate::error::Result;
+use crate::item_kind::ItemKind;
 use crate::reply::Reply;
 use crate::row;
 use crate::sql::catalog;
@@ -27,8 +28,8 @@ impl Tool for SqlCatalog {
 
     async fn run(self, services: &Services) -> Result<Reply> {
         let located = services.locate_database(&self.workspace, &self.item, true).await?;
-        let objects = match &*located.item.kind {
-            "KQLDatabase" => services.kusto(&located.item)?.schema().await?.objects,
+        let objects = match located.item.kind {
+            ItemKind::KqlDatabase => services.kusto(&located.item)?.schema().await?.objects,
             _ => catalog::objects_and_routines(&services.sql, &services.address(&located.item)?).await?,
         };
         let shown = objects.iter().filter(|object| self.listing.keeps(&object.table.full()));

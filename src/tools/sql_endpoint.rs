@@ -25,7 +25,7 @@ impl Tool for SqlEndpoint {
         let endpoint = located.item.endpoint()?;
         Ok(located
             .reply()
-            .with("type", &*located.item.kind)
+            .with("type", located.item.kind.name())
             .with("id", located.item.id.to_string())
             .with("server", endpoint.server)
             .with("database", endpoint.database))

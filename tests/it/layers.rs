@@ -14,7 +14,7 @@ const LAYERS: &[&str] = &[
     "auth",
     "config https tls",
     "analysis",
-    "connection_string error heap mask matching progress row shutdown sync table text",
+    "connection_string error heap item_kind mask matching progress row shutdown sync table text",
 ];
 
 fn layer_of(module: &str) -> usize {

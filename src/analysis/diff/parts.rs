@@ -6,6 +6,7 @@ use super::{Fact, Facts, Formats, Side};
 use crate::analysis::Part;
 use crate::analysis::links::Resolver;
 use crate::analysis::notebook::Notebook;
+use crate::item_kind::ItemKind;
 
 const LAYOUT_FILES: &[&str] = &["diagramLayout.json", "semanticModelDiagramLayout.json"];
 /// What an editor or a run leaves in a notebook.
@@ -32,13 +33,14 @@ pub fn add(facts: &mut Facts, side: Side, other: Side, part: &Part, formats: For
     if LAYOUT_FILES.contains(&part.file_name()) || is_one_sided || is_of_the_format {
         return;
     }
-    let is_main_notebook = part.notebook().is_some() && side.item.kind == "Notebook" && !part.path.contains('/');
+    let is_main_notebook =
+        part.notebook().is_some() && side.item.kind == ItemKind::Notebook && !part.path.contains('/');
     let fact = facts.entry(if is_main_notebook { "notebook".into() } else { part.path.clone() }).or_default();
     if let Some(notebook) = part.notebook() {
         add_notebook(fact, side.resolver, notebook, formats);
     } else if let Some(text) = part.text() {
         let noise = if is_platform { PLATFORM_NOISE } else { &[] };
-        let is_report = side.item.kind == "Report";
+        let is_report = side.item.kind == ItemKind::Report;
         if !(Flattener { fact, resolver: side.resolver, is_report, noise }).add(text, 1) {
             add_lines(fact, &name_ids(side.resolver, text), 1);
         }

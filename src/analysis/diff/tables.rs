@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use super::{Facts, Side};
 use crate::analysis::links::sql;
 use crate::analysis::{Part, SqlColumn};
+use crate::item_kind::ItemKind;
 
 pub fn add(facts: &mut Facts, side: Side, other: Side, parts: &[&Part]) {
     let live_sides = [side, other].iter().filter(|side| side.resolver.estate.id.is_some()).count();
@@ -19,7 +20,7 @@ pub fn add(facts: &mut Facts, side: Side, other: Side, parts: &[&Part]) {
         let view = format!("{}.sql", own[0].table.replacen('.', "/Views/", 1));
         let is_view = paths.contains(&view);
         // An export lists no columns for these, so beside it they would all seem new.
-        if live_sides == 1 && (is_view || matches!(&*side.item.kind, "Lakehouse" | "MirroredDatabase")) {
+        if live_sides == 1 && (is_view || matches!(side.item.kind, ItemKind::Lakehouse | ItemKind::MirroredDatabase)) {
             continue;
         }
         let table = if is_view { view } else { format!("table {}", own[0].table) };

@@ -101,14 +101,14 @@ impl Collector<'_, '_> {
                     (Relation::Reads, Step::Function)
                 }
                 // In a database's own definition, what follows is that object's doing.
-                sql::Verb::Defines(step) if SQL_KINDS.contains(&&*self.item.kind) && !each.is_built => {
+                sql::Verb::Defines(step) if SQL_KINDS.contains(&self.item.kind.name()) && !each.is_built => {
                     self.from = self.resolver.sql_object(&each.name, step, home);
                     continue;
                 }
                 sql::Verb::Defines(step) => (Relation::Writes, step),
                 sql::Verb::Temporary | sql::Verb::Calls => continue,
             };
-            if !self.from.steps.is_empty() || !SQL_KINDS.contains(&&*self.item.kind) {
+            if !self.from.steps.is_empty() || !SQL_KINDS.contains(&self.item.kind.name()) {
                 let certainty = if each.is_built { Certainty::Constants } else { Certainty::Literal };
                 self.add(kind, self.resolver.sql_object(&each.name, step, home).at_best(certainty), line_of(each.line));
             }
@@ -132,7 +132,7 @@ impl Collector<'_, '_> {
         if let Some(found) = item.model() {
             model::collect(self, found);
         }
-        if item.kind == "Report" && !item.parts.is_empty() {
+        if item.kind.name() == "Report" && !item.parts.is_empty() {
             report::collect(self, item);
         }
     }
@@ -163,7 +163,7 @@ impl Collector<'_, '_> {
         let Some(text) = part.text() else { return self.fault(part.withheld().unwrap_or_default()) };
         if part.file_name() == "mashup.pq" {
             mashup::collect_dataflow(self, text);
-        } else if SQL_KINDS.contains(&&*self.item.kind) {
+        } else if SQL_KINDS.contains(&self.item.kind.name()) {
             let database = node_of(self.item);
             if !DECLARATIONS.iter().any(|folder| part.path.contains(folder)) {
                 self.from = database.clone().step(Step::Script, part.file_name());
@@ -215,7 +215,7 @@ pub fn extract(estate: &Estate) -> Links {
 
 /// The graph is searched and filtered by name, so its names are masked first. Only these items have constants.
 fn mask_targets(estate: &Estate, links: &mut [Link]) {
-    let has_constants = |item: &Definition| matches!(&*item.kind, "Notebook" | "SemanticModel" | "Dataflow");
+    let has_constants = |item: &Definition| matches!(item.kind.name(), "Notebook" | "SemanticModel" | "Dataflow");
     let items: Vec<_> = estate.items.iter().filter(|item| has_constants(item)).collect();
     let secrets = Secrets::joined(&crate::sync::in_parallel(&items, |item| item.secrets()));
     // A model's own fields are most of the links, and their names are never built.

@@ -55,13 +55,13 @@ pub fn workspace_of_host(host: &str) -> Option<Uuid> {
 }
 
 pub fn node_of(item: &Definition) -> Node {
-    Node { kind: item.kind.clone(), name: item.unique_name(), id: item.id, ..Node::default() }
+    Node { kind: item.kind.to_string(), name: item.unique_name(), id: item.id, ..Node::default() }
 }
 
 impl<'a> Resolver<'a> {
     pub fn new(estate: &'a Estate) -> Self {
         let mut index = Index::default();
-        for item in estate.items.iter().filter(|item| item.kind != "SQLEndpoint") {
+        for item in estate.items.iter().filter(|item| item.kind.name() != "SQLEndpoint") {
             let names = [item.name.to_lowercase(), item.unique_name().to_lowercase()];
             for name in HashSet::from(names) {
                 index.by_name.entry(name).or_default().push(item);
@@ -70,7 +70,8 @@ impl<'a> Resolver<'a> {
         for item in estate.items.iter().map(|item| &**item) {
             // An SQL endpoint stands for the item that has its name.
             let mut namesakes = index.by_name.get(&item.name.to_lowercase()).into_iter().flatten().copied();
-            let parent = namesakes.find(|other| item.kind == "SQLEndpoint" && SQL_KINDS.contains(&&*other.kind));
+            let parent =
+                namesakes.find(|other| item.kind.name() == "SQLEndpoint" && SQL_KINDS.contains(&other.kind.name()));
             if let Some(id) = item.logical_id.and_then(swapped) {
                 index.by_id.insert(id, (item, Certainty::IdMapping));
             }
@@ -107,7 +108,10 @@ impl<'a> Resolver<'a> {
             let steps = item.folder.split('/').zip(self.near.split('/'));
             if item.has_namesake { steps.take_while(|(own, other)| own == other).count() } else { 0 }
         };
-        candidates.filter(|item| kinds.is_empty() || kinds.contains(&&*item.kind)).rev().max_by_key(folders_in_common)
+        candidates
+            .filter(|item| kinds.is_empty() || kinds.contains(&item.kind.name()))
+            .rev()
+            .max_by_key(folders_in_common)
     }
 
     /// A folder's is not recorded, but its notebooks give it away: it is the one that holds their lakehouses.
