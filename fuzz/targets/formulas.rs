@@ -1,7 +1,7 @@
 #![no_main]
 
-use fabric_mcp::analysis::code::layout::{Style, format};
-use fabric_mcp::analysis::code::lexer::Language;
+use fabric_mcp::analysis::syntax::layout::{Style, format};
+use fabric_mcp::analysis::syntax::lexer::Language;
 
 libfuzzer_sys::fuzz_target!(|code: &str| {
     let style = Style {

@@ -1,8 +1,9 @@
 //! What the targets that read definitions share.
 
 use fabric_mcp::analysis::diff::{Side, compare};
-use fabric_mcp::analysis::graph::{Graph, Way};
-use fabric_mcp::analysis::links::{Resolver, sql};
+use fabric_mcp::analysis::graph::{Level, Way};
+use fabric_mcp::analysis::resolve::Resolver;
+use fabric_mcp::analysis::syntax::sql;
 use fabric_mcp::analysis::{Definition, Depth, Estate, Part};
 
 /// Takes one file through everything that lineage and comparison do with it.
@@ -12,10 +13,13 @@ pub fn read_definition(kind: &str, path: &str, bytes: &[u8]) {
     let item = Definition { kind: kind.into(), name: "A".into(), parts: vec![part], columns, ..Definition::default() };
     let estate = Estate::new("W".into(), None, vec![item.into()]);
     assert!(estate.gaps(Depth::Links).iter().all(|gap| !gap.contains("internal fault")));
-    let graph = Graph::new(&[&estate], &[], &Default::default());
-    for node in graph.nodes().take(3) {
-        graph.follow(node, Way::Up, 5);
-        graph.find(&node.label());
+    let graph = estate.graph();
+    assert!(graph.gaps.iter().all(|gap| !gap.contains("internal fault")));
+    graph.unused();
+    for node in graph.things().take(6) {
+        graph.trace(&node.into(), Way::Up, Level::Column, 5);
+        graph.trace(&node.into(), Way::Down, Level::Table, 5);
+        graph.find(&graph.nodes.label(node));
     }
     let resolver = Resolver::new(&estate);
     let side = Side { resolver: &resolver, item: &estate.items[0] };

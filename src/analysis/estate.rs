@@ -1,11 +1,12 @@
 //! The definitions of one workspace or folder. Models and links are worked out on first use, and kept.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, Mutex, OnceLock};
 
 use uuid::Uuid;
 
+use super::flow::Facts;
+use super::graph::Graph;
 use super::isolated;
-use super::links::{self, Link, Links};
 use super::model::Model;
 use super::part::Part;
 use crate::item_kind::ItemKind;
@@ -35,7 +36,13 @@ pub struct Definition {
     pub columns: Vec<SqlColumn>,
     /// Why some or all of it could not be read.
     pub unread: Option<String>,
+    /// Of a live variable library. Its definition does not say.
+    pub active_value_set: Option<String>,
+    /// The outside systems that a live item connects to, by the ids of their connections.
+    pub connections: Vec<(Uuid, String)>,
     pub model: OnceLock<Model>,
+    /// Each under a checksum of what it borrows from other items.
+    pub facts: Mutex<Vec<(u64, Arc<Facts>)>>,
 }
 
 impl Definition {
@@ -103,7 +110,8 @@ pub struct Estate {
     pub items: Vec<Arc<Definition>>,
     /// What was passed over outside any item, each with the reason.
     pub skipped: Vec<String>,
-    links: OnceLock<Links>,
+    facts: OnceLock<Vec<Arc<Facts>>>,
+    graph: OnceLock<Arc<Graph>>,
 }
 
 impl Estate {
@@ -112,12 +120,14 @@ impl Estate {
         Self { name, id, items, ..Self::default() }
     }
 
-    pub fn links(&self) -> &[Link] {
-        &self.extracted().links
+    /// Of each item, in their order.
+    pub fn facts(&self) -> &[Arc<Facts>] {
+        self.facts.get_or_init(|| super::resolve::facts_of_all(self))
     }
 
-    fn extracted(&self) -> &Links {
-        self.links.get_or_init(|| links::extract(self))
+    /// Of this estate alone.
+    pub fn graph(&self) -> Arc<Graph> {
+        self.graph.get_or_init(|| Arc::new(super::resolve::graph(&[self], &[], &Default::default()))).clone()
     }
 
     /// What could not be read or understood, each as the item and the reason.
@@ -131,7 +141,9 @@ impl Estate {
             gaps.extend(own.iter().map(|why| format!("{} ({why})", item.label())));
         }
         if depth == Depth::Links {
-            gaps.extend_from_slice(&self.extracted().faults);
+            for (item, facts) in self.items.iter().zip(self.facts()) {
+                gaps.extend(facts.gaps.iter().map(|gap| format!("{} ({gap})", item.label())));
+            }
         }
         let mut seen = std::collections::HashSet::new();
         gaps.retain(|gap| seen.insert(gap.clone()));

@@ -1,21 +1,23 @@
 //! What item definitions say: bytes in, facts out, no I/O.
 
-pub mod code;
 pub mod diff;
 mod estate;
+pub mod flow;
 pub mod graph;
-mod json;
-pub mod links;
+pub mod kinds;
 pub mod model;
 pub mod notebook;
 mod part;
 pub mod picture;
+pub mod resolve;
 pub mod search;
+pub mod syntax;
+pub mod template;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 pub use estate::{Definition, Depth, Estate, SqlColumn};
-pub use links::external_target;
+pub use flow::external_target;
 pub use part::Part;
 
 /// Runs the work on one item, so that a panic costs only that item. The error is the gap to report.

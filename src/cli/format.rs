@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use clap::{Args, ValueEnum};
 
 use super::{command, output};
-use crate::analysis::code::lexer::Language;
+use crate::analysis::syntax::lexer::Language;
 use crate::config::Settings;
 use crate::error::{Error, Result};
 

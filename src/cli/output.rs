@@ -28,9 +28,9 @@ pub fn print(reply: &Shown, matches: &ArgMatches) -> Result<ExitCode> {
 /// Writes the picture that `--picture` asks for.
 pub fn draw(reply: &Shown, matches: &ArgMatches) -> Result<()> {
     let Ok(Some(path)) = matches.try_get_one::<String>("picture") else { return Ok(()) };
-    let picture = reply.picture.as_ref().filter(|picture| !picture.is_empty());
+    let picture = reply.picture.as_ref().and_then(|picture| picture.svg());
     let picture = picture.ok_or_else(|| Error::new("There are no links to draw."))?;
-    let written = std::fs::File::create_new(path).and_then(|mut file| file.write_all(picture.svg().as_bytes()));
+    let written = std::fs::File::create_new(path).and_then(|mut file| file.write_all(picture.as_bytes()));
     written.map_err(|error| Error::new(format!("{path} cannot be written: {error}")))?;
     eprintln!("The picture is in {path}.");
     Ok(())

@@ -1,8 +1,8 @@
 //! How DAX and M are laid out.
 
 use super::Reader;
-use crate::analysis::code::layout::{self, Style};
-use crate::analysis::code::lexer::Language;
+use crate::analysis::syntax::layout::{self, Style};
+use crate::analysis::syntax::lexer::Language;
 use crate::error::{Error, Result};
 
 /// A style is `None` where that formatting is turned off.

@@ -7,7 +7,7 @@ use super::trial::{Assumption, Finding, Subject, held_if};
 use crate::config::SqlRoute;
 use crate::delta_side;
 use crate::error::Result;
-use crate::fabric::{catalog, definition, lakehouse, relations};
+use crate::fabric::{bindings, catalog, definition, lakehouse, relations};
 use crate::item_kind::ItemKind;
 use crate::reply::Shown;
 use crate::runs;
@@ -89,11 +89,15 @@ pub const ASSUMPTIONS: &[Assumption] = &[
     assumption!("A workspace's definitions can be exported at once", &[ItemKind::Notebook, ItemKind::DataPipeline, ItemKind::SemanticModel],
         |it| in_a_small_workspace(it, async { held(definition::fetch_all(&it.services.http, it.at.workspace.id).await) }).await),
     assumption!("An item's relations can be read", ANY,
-        |it| held(relations::of_item(&it.services.http, it.at.workspace.id, it.at.item.id, false).await)),
+        |it| held(relations::of_item(&it.services.http, it.at.workspace.id, it.at.item.id, relations::Direction::Upstream).await)),
     assumption!("A workspace's links can be traced (lineage)", ANY,
         |it| in_a_small_workspace(it, reads_all(it, "fabric_lineage", json!({}))).await),
     assumption!("A workspace can be compared (compare)", ANY,
         |it| in_a_small_workspace(it, reads_all(it, "fabric_compare", json!({"item": null}))).await),
+    assumption!("Connections are listed for the user, and for an item", &[ItemKind::DataPipeline],
+        |it| held(bindings::own_connections(&it.services.http).await.and(bindings::connections_of(&it.services.http, it.at.workspace.id, &it.at.item).await))),
+    assumption!("A variable library names its active value set", &[ItemKind::VariableLibrary],
+        |it| held(bindings::active_value_set(&it.services.http, it.at.workspace.id, &it.at.item).await)),
     assumption!("A model's definition can be read (model)", &[ItemKind::SemanticModel],
         |it| describe_model(it).await),
     assumption!("DAX runs on the route without a workspace (dax)", &[ItemKind::SemanticModel],

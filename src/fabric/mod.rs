@@ -2,6 +2,7 @@
 
 pub mod agent;
 mod assistants;
+pub mod bindings;
 pub mod catalog;
 pub mod dax;
 pub mod definition;

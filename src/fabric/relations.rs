@@ -25,8 +25,14 @@ pub struct Relation {
     pub dependent_on_item_id: Uuid,
 }
 
-pub async fn of_item(http: &Http, workspace: Uuid, item: Uuid, downstream: bool) -> Result<Relations> {
-    let direction = if downstream { "downstream" } else { "upstream" };
+#[derive(strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum Direction {
+    Upstream,
+    Downstream,
+}
+
+pub async fn of_item(http: &Http, workspace: Uuid, item: Uuid, direction: Direction) -> Result<Relations> {
     http.json(
         &Request::fabric(&format!("workspaces/{workspace}/items/{item}/relations/{direction}")).query("beta", "true"),
     )

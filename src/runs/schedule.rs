@@ -2,9 +2,11 @@
 
 use chrono::Utc;
 use serde_json::Value;
+use uuid::Uuid;
 
 use super::{KINDS, Run, text, utc};
-use crate::error::{Kind, Result};
+use crate::analysis::Definition;
+use crate::error::{Error, Kind, Result};
 use crate::fabric::{Http, Item, Request, Workspace};
 use crate::item_kind::ItemKind;
 
@@ -16,6 +18,24 @@ pub async fn schedule(http: &Http, workspace: &Workspace, item: &Item, runs: &[R
         of_jobs(http, item, runs).await?
     };
     Ok(if schedules.is_empty() { "none".into() } else { schedules.iter().map(describe).collect::<Vec<_>>().join("; ") })
+}
+
+/// Whether a schedule is enabled and has not ended. A git export keeps them in a file of the item's.
+pub async fn is_scheduled(http: &Http, workspace: Option<Uuid>, item: &Definition) -> Result<bool> {
+    let schedules = match workspace.zip(item.id) {
+        Some((workspace_id, id)) => {
+            of_jobs(http, &Item { id, workspace_id, kind: item.kind.clone(), ..Item::default() }, &[]).await?
+        }
+        None => {
+            let Some(part) = item.part(".schedules") else { return Ok(false) };
+            let file: Value =
+                serde_json::from_str(part.text().unwrap_or_default()).map_err(|error| Error::new(error.to_string()))?;
+            file["schedules"].as_array().cloned().unwrap_or_default()
+        }
+    };
+    let has_ended =
+        |schedule: &Value| utc(&schedule["configuration"]["endDateTime"]).is_some_and(|end| end < Utc::now());
+    Ok(schedules.iter().any(|schedule| schedule["enabled"] == true && !has_ended(schedule)))
 }
 
 /// The scheduler's name for a job is not always the one in its history: a dataflow's `Refresh` is scheduled as

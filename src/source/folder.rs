@@ -8,7 +8,7 @@ use std::sync::Arc;
 use serde_json::Value;
 use walkdir::WalkDir;
 
-use crate::analysis::links::sql;
+use crate::analysis::syntax::sql;
 use crate::analysis::{Definition, Estate, Part};
 use crate::error::{Error, Result};
 use crate::item_kind::ItemKind;
@@ -95,6 +95,9 @@ pub fn list(root: &Path) -> Result<Listing> {
         if listing.files.len() > MOST_FILES {
             return Err(fail(&"it has more than 200,000 files"));
         }
+        if entry.file_type().is_dir() && kind_in_name(entry.path()).is_some() {
+            listing.items.insert(entry.path().to_owned(), Vec::new());
+        }
         if entry.file_type().is_dir() || entry.depth() == 0 {
             continue;
         }
@@ -120,6 +123,12 @@ pub fn list(root: &Path) -> Result<Listing> {
         }
     }
     Ok(listing)
+}
+
+/// A folder such as `Load.Notebook` is an item even if its `.platform` was left out, as hidden files often are.
+fn kind_in_name(folder: &Path) -> Option<ItemKind> {
+    let kind = ItemKind::from(folder.extension()?.to_str()?);
+    if matches!(kind, ItemKind::Other(_) | ItemKind::Unknown) { None } else { Some(kind) }
 }
 
 /// Tabular Editor and pbi-tools save a model with nothing around it.
@@ -189,21 +198,21 @@ fn read_item(root: &Path, folder: &Path, files: &[(PathBuf, u64)]) -> Definition
         }
     }
     item.parts.sort_by(|a, b| a.path.cmp(&b.path));
-    let platform: Value = item
-        .part(".platform")
-        .and_then(Part::text)
-        .and_then(|text| serde_json::from_str(text).ok())
-        .unwrap_or_default();
+    let json = |name| -> Option<Value> { serde_json::from_str(item.part(name)?.text()?).ok() };
+    // The first version of git integration had two files where there is now one.
+    let platform = json(".platform").unwrap_or_else(
+        || serde_json::json!({"metadata": json("item.metadata.json"), "config": json("item.config.json")}),
+    );
     let own = folder.file_name().unwrap_or_default().to_string_lossy();
     let is_bare = MARKERS.iter().all(|(marker, _)| item.part(marker).is_none());
     let (name, suffix) = match own.rsplit_once('.') {
-        Some((name, "SemanticModel")) => (name, ItemKind::SemanticModel),
+        Some((name, suffix)) if kind_in_name(folder).is_some() => (name, suffix.into()),
         _ if is_bare => (&*own, ItemKind::SemanticModel),
         Some((name, suffix)) => (name, suffix.into()),
         None => (&*own, ItemKind::Unknown),
     };
     let implied = MARKERS[1..].iter().find(|(marker, _)| item.part(marker).is_some()).map(|(_, kind)| kind.clone());
-    item.kind = platform["metadata"]["type"].as_str().map(ItemKind::from).or(implied).unwrap_or(suffix);
+    item.kind = implied.or(platform["metadata"]["type"].as_str().map(ItemKind::from)).unwrap_or(suffix);
     item.name = platform["metadata"]["displayName"].as_str().unwrap_or(name).to_owned();
     item.logical_id =
         platform["config"]["logicalId"].as_str().and_then(|id| id.parse().ok()).filter(|id: &uuid::Uuid| !id.is_nil());

@@ -1,6 +1,6 @@
 //! Definitions from a live workspace: one bulk export if it can be had, else a call for each item.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
@@ -8,9 +8,10 @@ use uuid::Uuid;
 
 use super::shelf::{Demand, Reading, Shelf, outline};
 use super::{Loaded, Wanted};
-use crate::analysis::{Part, SqlColumn};
+use crate::analysis::{Definition, Part, SqlColumn};
 use crate::config::{Audience, CacheLife};
 use crate::error::{Error, Kind, Result};
+use crate::fabric::bindings::{self, Connection};
 use crate::fabric::{self, Item, Workspace, definition};
 use crate::item_kind::ItemKind;
 use crate::services::{Front, Services};
@@ -30,7 +31,13 @@ pub async fn load(services: &Services, workspace: &Workspace, wanted: Wanted, re
     let shelf = services.definitions.shelf(workspace.id);
     if !shelf.missing(&items, demand).is_empty() {
         // On a task of its own, so that it goes on for later questions whatever becomes of this one.
-        let scan = Scan { services: services.shared()?, workspace: workspace.clone(), shelf: shelf.clone(), demand };
+        let scan = Scan {
+            services: services.shared()?,
+            workspace: workspace.clone(),
+            shelf: shelf.clone(),
+            demand,
+            connections: Default::default(),
+        };
         let all = items.clone();
         let scanning = launch(async move {
             scan.run(&all).await;
@@ -57,6 +64,8 @@ struct Scan {
     workspace: Workspace,
     shelf: Arc<Shelf>,
     demand: Demand,
+    /// The user's own, which are listed once.
+    connections: tokio::sync::OnceCell<Vec<Connection>>,
 }
 
 impl Scan {
@@ -123,8 +132,50 @@ impl Scan {
                 }
             }
         }
+        if reading.definition
+            && let Err(error) = self.add_bindings(item, &mut definition).await
+        {
+            is_passing |= !error.is_refusal();
+            definition.unread.get_or_insert(format!(
+                "its active value set is not known, so its defaults are taken: {}",
+                brief(&error)
+            ));
+        }
         self.shelf.put(item, reading, definition, is_passing);
     }
+
+    /// A connection that cannot be named keeps its id, which loses no link.
+    async fn add_bindings(&self, item: &Item, definition: &mut Definition) -> Result<()> {
+        let http = &self.services.http;
+        if item.kind == ItemKind::VariableLibrary {
+            definition.active_value_set = bindings::active_value_set(http, self.workspace.id, item).await?;
+        }
+        let mut wanted = connection_ids(definition);
+        if wanted.is_empty() {
+            return Ok(());
+        }
+        let own =
+            self.connections.get_or_init(|| async { bindings::own_connections(http).await.unwrap_or_default() }).await;
+        let mut take = |listed: &[Connection]| {
+            for connection in listed {
+                if let Some(id) = connection.id.filter(|id| wanted.remove(id)) {
+                    definition.connections.push((id, connection.describe()));
+                }
+            }
+            wanted.is_empty()
+        };
+        if !take(own) {
+            take(&bindings::connections_of(http, self.workspace.id, item).await.unwrap_or_default());
+        }
+        Ok(())
+    }
+}
+
+/// Those that a pipeline or copy job names for its outside stores.
+fn connection_ids(definition: &Definition) -> HashSet<Uuid> {
+    let texts = definition.parts.iter().filter(|part| part.path.ends_with("-content.json")).filter_map(Part::text);
+    let after_keys = texts.flat_map(|text| text.split("\"connection\"").skip(1));
+    after_keys.filter_map(|rest| rest.split('"').nth(1)?.parse().ok()).collect()
 }
 
 fn brief(error: &Error) -> String {

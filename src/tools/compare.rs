@@ -8,7 +8,7 @@ use super::context::with_gaps;
 use super::listing::Listing;
 use super::{Services, Tool};
 use crate::analysis::diff::{Change, Difference, Side, compare};
-use crate::analysis::links::Resolver;
+use crate::analysis::resolve::Resolver;
 use crate::analysis::{Definition, Depth, Estate, isolated};
 use crate::error::{Error, Result};
 use crate::item_kind::ItemKind;

@@ -20,7 +20,11 @@ impl Loaded {
 }
 
 pub fn with_gaps(reply: Reply, sources: &[&Loaded], depth: Depth) -> Reply {
-    let mut gaps = Vec::new();
+    with_gaps_and(reply, sources, depth, Vec::new())
+}
+
+/// `gaps` are those of the answer itself.
+pub fn with_gaps_and(reply: Reply, sources: &[&Loaded], depth: Depth, mut gaps: Vec<String>) -> Reply {
     for loaded in sources {
         let place = if sources.len() > 1 { format!("{}/", loaded.estate.name) } else { String::new() };
         gaps.extend(loaded.estate.gaps(depth).into_iter().map(|gap| format!("{place}{gap}")));

@@ -3,10 +3,10 @@ use serde::Deserialize;
 
 use super::listing::Listing;
 use super::{Front, Services, Tool};
-use crate::analysis::code::lexer::Language;
 use crate::analysis::model::ObjectKind;
 use crate::analysis::model::outline::{Detail, outline};
 use crate::analysis::model::{Model, Object, from_dax};
+use crate::analysis::syntax::lexer::Language;
 use crate::error::{Error, Result};
 use crate::fabric::{WorkspaceKind, dax};
 use crate::item_kind::ItemKind;
@@ -177,7 +177,7 @@ impl Kind {
             }
             Self::Hierarchies => object.kind == ObjectKind::Hierarchy,
             Self::Partitions => object.kind == ObjectKind::Partition,
-            Self::Sources => matches!(object.kind, ObjectKind::Expression | ObjectKind::Partition),
+            Self::Sources => object.kind == ObjectKind::Expression || object.fills_its_table(),
             Self::AutoDateTables | Self::All => true,
         }
     }

@@ -1,6 +1,7 @@
 //! Checks against third-party workspace exports. Run them with `cargo test -- --ignored`.
 
-use fabric_mcp::analysis::code::lexer::Language;
+use fabric_mcp::analysis::syntax::lexer::Language;
+use fabric_mcp::analysis::template::patterns_meet;
 
 use crate::corpora::{data, json_lines};
 use crate::formatting::keeps_tokens_and_is_idempotent;
@@ -123,4 +124,72 @@ fn the_lineage_facts_hold() {
         checked += 1;
     }
     assert_eq!((checked, skipped), (19, 14));
+}
+
+#[test]
+#[ignore = "reads ../shared"]
+fn each_kind_of_miss_in_lineage_is_mended() {
+    let sim = Sim::start();
+    let cases = json_lines("cases/lineage/expected.jsonl");
+    assert_eq!(cases.len(), 38);
+    for case in cases {
+        let folder = data("cases/lineage").join(case["case"].as_str().unwrap());
+        let rows =
+            |more: &[&str]| cli(&sim, &[&["lineage", folder.to_str().unwrap()], more].concat()).json()["rows"].clone();
+        let listed = |key: &str| case[key].as_array().cloned().unwrap_or_default();
+        let links =
+            case["upstream"].as_str().map_or_else(|| rows(&[]), |object| rows(&[object, "--direction", "upstream"]));
+        let is_there = |link: &Value| {
+            let fits = |row: &Value, at: usize| {
+                patterns_meet(link[at].as_str().unwrap(), &row[at].as_str().unwrap().replace(":dbo.", ":"))
+            };
+            links.as_array().unwrap().iter().any(|row| (0..3).all(|at| fits(row, at)))
+        };
+        assert!(listed("links").iter().all(is_there) && !listed("forbid").iter().any(is_there), "{case}: {links}");
+        let unused = rows(&["--direction", "unused"]);
+        assert!(
+            unused.as_array().unwrap().iter().all(|row| !listed("used").contains(&json!([row[0], row[1], row[3]]))),
+            "{case}"
+        );
+    }
+}
+
+#[test]
+#[ignore = "reads ../shared"]
+fn the_reported_situations_have_their_right_results() {
+    let sim = Sim::start();
+    let ask = |folder: &str, more: &[&str]| {
+        cli(&sim, &[&["lineage", data("cases").join(folder).to_str().unwrap()], more].concat()).json()
+    };
+    for (folder, unused) in [
+        ("composite-model/tmdl", json!(["Spare"])),
+        ("unused-but-needed/calendar", json!(["Spare", "Week to date"])),
+        ("unused-but-needed/field-parameter", json!(["Spare"])),
+        ("unused-but-needed/aggregation", json!(["Spare", "Units"])),
+    ] {
+        assert_eq!(column(&ask(&format!("reports/{folder}"), &["--direction", "unused"]), "name"), unused, "{folder}");
+    }
+    for (folder, more, wanted, unwanted) in [
+        ("reports/composite-model/tmdl", &["Core.Sales.Units", "--direction", "downstream"][..], "visual:v", "Spare"),
+        ("reports/composite-model/tmdl", &["Core.Sales.Qty", "--direction", "downstream"], "visual:v", "Spare"),
+        ("reports/cte-write/delete", &[], r#""writes","Warehouse:Gold/table:dbo.people"#, "ranked"),
+        (
+            "reports/incremental-source/tmdl",
+            &[],
+            r#"table:Trips","sourced_from","External:sql.example.test/Fleet/table:dbo.trips"#,
+            "?",
+        ),
+        ("reports/m-source-lost/if-else", &[], "Prod/table:dbo.orders", "Dev"),
+        ("reports/m-source-lost/step-order", &[], "Prod/table:dbo.orders", "?"),
+        ("reports/m-source-lost/native-query", &[], "table:MART.BASKETS", "?"),
+        ("reports/m-source-lost/other-table", &[], r#""sourced_from","SemanticModel:Shop/table:Typed"#, "?"),
+        ("answers/glob", &["LH.rates", "--direction", "upstream"], "api.example.test/rates", "?"),
+        ("answers/view", &["V[N]", "--direction", "upstream"], "view:dbo.v", "Sum"),
+        ("answers/fan", &["LH.a_out", "--direction", "upstream"], "a_in", "b_in"),
+        ("answers/exec", &["--name", "DataPipeline:P"], r#""runs","Warehouse:DW/procedure:dbo.p"#, "?"),
+    ] {
+        let rows = ask(folder, more)["rows"].to_string();
+        assert!(rows.contains(wanted) && !rows.contains(unwanted), "{folder}: {rows}");
+    }
+    assert_eq!(ask("answers/view", &["DW.dbo.t.note", "--direction", "downstream"])["breaks"], 0);
 }

@@ -112,8 +112,8 @@ fn with_all_it_runs_every_tool_but_the_agent_and_names_nothing() {
     let audit = sim.home().join("audit.jsonl");
     let report = cli(&sim, &["doctor", "--all", "Sales", "--audit-log", audit.to_str().unwrap()]).ok();
     let not_held: Vec<_> = report.lines().filter(|line| line.starts_with("none")).collect();
-    assert_eq!(not_held.len(), 3, "{report}");
-    has(&not_held.concat(), &["no Report", "no Dataflow", "none is asked"]);
+    assert_eq!(not_held.len(), 4, "{report}");
+    has(&not_held.concat(), &["no Report", "no Dataflow", "no VariableLibrary", "none is asked"]);
     for private in ["Sales", "Gold", "Silver", "Shop", "CRM", "Orders", "orders", "Nightly", "ontoso", "dim_"] {
         assert!(!report.contains(private), "{private} is in:\n{report}");
     }

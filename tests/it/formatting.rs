@@ -1,5 +1,5 @@
-use fabric_mcp::analysis::code::layout::{Style, format};
-use fabric_mcp::analysis::code::lexer::{Language, lex};
+use fabric_mcp::analysis::syntax::layout::{Style, format};
+use fabric_mcp::analysis::syntax::lexer::{Language, lex};
 
 use crate::support::*;
 

@@ -40,7 +40,8 @@ fn one_call_goes_from_a_lakehouse_column_to_a_visual_in_another_workspace() {
 #[test]
 fn one_call_goes_back_to_the_notebook_and_the_pipelines() {
     let (_sim, mut client) = start();
-    let found = links(&trace(&mut client, "upstream")).join("\n");
+    let asked = json!({"workspace": "Sales", "object": "silver.sales.orders", "direction": "upstream"});
+    let found = links(&client.call("fabric_lineage", asked).json()).join("\n");
     has(
         &found,
         &[
@@ -49,7 +50,7 @@ fn one_call_goes_back_to_the_notebook_and_the_pipelines() {
             "DataPipeline:Nightly Load runs DataPipeline:Load Silver",
         ],
     );
-    assert!(!found.contains("SemanticModel"));
+    assert!(!found.contains("SemanticModel") && !found.contains("raw_customers"));
 }
 
 #[test]
@@ -58,7 +59,7 @@ fn a_node_from_another_workspace_can_be_asked_about() {
     let asked = json!({"workspace": "Sales", "object": "Workspace:Reporting/Report:Revenue/visual:by-region"});
     has(
         &links(&client.call("fabric_lineage", asked).json()).join("\n"),
-        &["uses_field", "Notebook:Clean Orders writes"],
+        &["uses_field", "derived_from Lakehouse:Bronze"],
     );
 }
 
@@ -81,7 +82,7 @@ fn what_could_not_be_searched_or_read_is_named() {
 fn unused_fields_leave_out_what_another_workspace_shows() {
     let (_sim, mut client) = start();
     let reply = client.call("fabric_lineage", json!({"workspace": "Sales", "direction": "unused"})).json();
-    assert_eq!(column(&reply, "name"), json!(["Name", "Placed", "Status", "Average Order"]));
+    assert_eq!(column(&reply, "name"), json!(["Name", "Average Order", "Placed", "Status"]));
 }
 
 #[test]
@@ -208,7 +209,9 @@ fn a_script_in_a_warehouse_has_links_and_a_table_declaration_has_none() {
         found,
         [
             "Warehouse:W/script:load.sql reads Warehouse:W/table:dbo.b literal",
+            "Warehouse:W/script:load.sql uses_column Warehouse:W/table:dbo.b/column:x literal",
             "Warehouse:W/script:load.sql writes Warehouse:W/table:dbo.a literal",
+            "Warehouse:W/table:dbo.a/column:x derived_from Warehouse:W/table:dbo.b/column:x literal",
         ]
     );
 }
@@ -234,4 +237,50 @@ fn a_copy_from_an_items_twin_in_another_workspace_is_not_local() {
         &links(&cli(&sim, &["lineage", export.path()]).json()).join("\n"),
         &[&format!("reads Workspace:{there}/Lakehouse:L/table:t id_mapping"), "writes Lakehouse:L/table:t literal"],
     );
+}
+
+#[test]
+fn names_are_found_however_python_arrives_at_them() {
+    let cells = [
+        "",
+        "df.write.saveAsTable(mode='overwrite', name='a')\nss.sql('SELECT 1 -- note\\nFROM b')",
+        "try:\n  t = 'c'\nexcept Exception:\n  t = 'd'\nspark.table(t)",
+        "def pick():\n  global u\n  u = 'e'\nu = 'old'\npick()\nspark.table(u)\nspark.table('f_%02d' % month)",
+        "spark.sql('USE other')\nspark.table('g')",
+    ];
+    let expected = ["b literal", "c constants", "d constants", "e constants", "f_{month} dynamic", "other.g literal"];
+    assert_eq!(
+        effects(&cells),
+        [&expected.map(|it| format!("reads table:{it}"))[..], &["writes table:a literal".into()]].concat()
+    );
+}
+
+#[test]
+fn each_statement_is_credited_to_its_own_batch_and_one_that_fails_is_named() {
+    let sim = Sim::start();
+    let export = Export::new(&sim, "export");
+    let sql = "CREATE VIEW v AS SELECT 1 n FROM a\nGO\ndbo.p 1\nGO\nWITH r AS (SELECT 1 n FROM b) DELETE FROM r\nINSERT c SELECT ?! FROM d";
+    let reply = cli(&sim, &["lineage", export.part("W.Warehouse", "all.sql", sql).path()]).json();
+    let mut found: Vec<_> =
+        links(&reply).iter().map(|link| link.replace("Warehouse:W/", "").replace(" literal", "")).collect();
+    found.sort();
+    let of_the_script = [
+        "reads table:dbo.b",
+        "reads table:dbo.d",
+        "runs procedure:dbo.p",
+        "writes table:dbo.b constants",
+        "writes table:dbo.c",
+    ];
+    assert_eq!(found[..5], of_the_script.map(|it| format!("script:all.sql {it}")));
+    assert_eq!(found[5..], ["view:dbo.v reads table:dbo.a"]);
+    has(&reply["not_read"].to_string(), &["all.sql:6: its SQL is not understood"]);
+}
+
+#[test]
+fn a_folder_with_an_items_name_is_one_without_its_platform_file() {
+    let sim = Sim::start();
+    let export = Export::new(&sim, "export");
+    export.notebook("N", &["", "spark.table('t')"]);
+    std::fs::remove_file(export.0.join("N.Notebook/.platform")).unwrap();
+    has(&cli(&sim, &["lineage", export.path()]).json()["rows"].to_string(), &["Notebook:N", "table:t"]);
 }

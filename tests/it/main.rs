@@ -4,6 +4,7 @@
 mod agent;
 mod audit;
 mod browser;
+mod columns;
 mod command_line;
 mod compare;
 mod connections;
@@ -20,6 +21,7 @@ mod files;
 mod formatting;
 mod guard;
 mod identity;
+mod impact;
 mod layers;
 mod limits;
 mod lineage;

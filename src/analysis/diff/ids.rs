@@ -6,7 +6,7 @@ use std::sync::LazyLock;
 use regex::{Captures, Regex};
 use uuid::Uuid;
 
-use crate::analysis::links::{Resolver, workspace_of_host};
+use crate::analysis::resolve::{Resolver, workspace_of_host};
 
 #[expect(clippy::expect_used, reason = "the pattern is a constant, and the tests compile it")]
 static IDS: LazyLock<Regex> = LazyLock::new(|| {

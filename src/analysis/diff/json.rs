@@ -2,8 +2,8 @@
 
 use super::Fact;
 use super::ids::name_ids;
-use crate::analysis::json::{Document, Json};
-use crate::analysis::links::Resolver;
+use crate::analysis::resolve::Resolver;
+use crate::analysis::syntax::json::{Document, Json};
 
 /// Made up anew by each save or deployment.
 const NOISE: &[&str] = &["$schema", "objectId", "logicalId", "lineageTag", "queryId", "queryGroupId"];

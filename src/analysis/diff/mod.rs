@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use ids::name_ids;
 
-use super::links::Resolver;
+use super::resolve::Resolver;
 use super::{Definition, Part};
 
 #[derive(Clone, Copy, PartialEq, strum::Display)]

@@ -3,10 +3,10 @@
 use super::ids::name_ids;
 use super::{Fact, Facts, Formats, Line};
 use crate::analysis::Part;
-use crate::analysis::code::lexer::{Language, lex};
-use crate::analysis::json::Document;
-use crate::analysis::links::Resolver;
 use crate::analysis::model::{self, Code, Tree, dax_name, is_automatic_date_table};
+use crate::analysis::resolve::Resolver;
+use crate::analysis::syntax::json::Document;
+use crate::analysis::syntax::lexer::{Language, lex};
 
 /// These get a row of their own. Anything else is a line of the one that holds it.
 const OBJECTS: &[&str] = &[

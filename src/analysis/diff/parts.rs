@@ -4,8 +4,8 @@ use super::ids::name_ids;
 use super::json::Flattener;
 use super::{Fact, Facts, Formats, Side};
 use crate::analysis::Part;
-use crate::analysis::links::Resolver;
 use crate::analysis::notebook::Notebook;
+use crate::analysis::resolve::Resolver;
 use crate::item_kind::ItemKind;
 
 const LAYOUT_FILES: &[&str] = &["diagramLayout.json", "semanticModelDiagramLayout.json"];

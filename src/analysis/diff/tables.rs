@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::{Facts, Side};
-use crate::analysis::links::sql;
+use crate::analysis::syntax::sql;
 use crate::analysis::{Part, SqlColumn};
 use crate::item_kind::ItemKind;
 

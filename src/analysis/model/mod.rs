@@ -9,8 +9,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 pub use tree::{Code, Tree};
 
-use super::json::Document;
 use super::part::Part;
+use super::syntax::json::Document;
 use crate::mask::Secrets;
 
 /// The properties that carry meaning, each with the value that it has when it is not stated.
@@ -71,6 +71,9 @@ pub enum ObjectKind {
     Partition,
     Hierarchy,
     CalculationItem,
+    Calendar,
+    /// The query from which incremental refresh makes a table's partitions.
+    RefreshPolicy,
     Relationship,
     Role,
     TablePermission,
@@ -93,6 +96,8 @@ pub struct Object {
     pub part: String,
     pub line: usize,
     pub source_column_line: usize,
+    /// The engine uses it, whether or not anything names it.
+    pub is_structural: bool,
 }
 
 impl Object {
@@ -127,6 +132,10 @@ impl Object {
 
     pub fn is_m(&self) -> bool {
         self.kind == ObjectKind::Expression || self.get("sourceType") == Some("m")
+    }
+
+    pub fn fills_its_table(&self) -> bool {
+        matches!(self.kind, ObjectKind::Partition | ObjectKind::RefreshPolicy)
     }
 
     pub fn is_dax(&self) -> bool {
@@ -231,20 +240,32 @@ impl Model {
         let column_in = |owner: &Tree, keyword: &str| owner.child(keyword).map(|it| (text(it, tmdl), it.line));
         let added = match &*tree.keyword {
             "database" | "model" | "createorreplace" | "calculationgroup" => {
-                return tree.children.iter().for_each(|child| self.add(child, table, part, tmdl));
+                for child in &tree.children {
+                    self.add(child, table, part, tmdl);
+                }
+                return;
             }
             "table" => {
                 self.add_table(Object { table: tree.name.clone(), ..object(ObjectKind::Table) });
-                return tree.children.iter().for_each(|child| self.add(child, &tree.name, part, tmdl));
+                for child in &tree.children {
+                    self.add(child, &tree.name, part, tmdl);
+                }
+                return;
             }
-            "column" => {
-                let uses = column_in(tree, "sortbycolumn").map(|(column, line)| (table.to_owned(), column, line));
+            "column" => column(tree, object(ObjectKind::Column), tmdl),
+            "refreshpolicy" => {
+                let Some(query) = tree.child("sourceexpression").and_then(|source| source.value.clone()) else {
+                    return;
+                };
                 Object {
-                    uses: uses.into_iter().collect(),
-                    source_column_line: tree.child("sourcecolumn").map_or(tree.line, |it| it.line),
-                    ..object(ObjectKind::Column)
+                    name: "Refresh policy".into(),
+                    properties: [("sourceType", "m".into())].into(),
+                    line: query.line,
+                    expression: Some(query),
+                    ..object(ObjectKind::RefreshPolicy)
                 }
             }
+            "calendar" => calendar(tree, object(ObjectKind::Calendar), tmdl),
             "hierarchy" => {
                 let levels = tree
                     .children
@@ -266,7 +287,10 @@ impl Model {
             "perspective" => perspective(tree, object(ObjectKind::Perspective)),
             "measure" => object(ObjectKind::Measure),
             "calculationitem" => object(ObjectKind::CalculationItem),
-            "expression" => object(ObjectKind::Expression),
+            "expression" => {
+                let bound = tree.child("parametervaluescolumn").and_then(|column| column_path(column, tmdl));
+                Object { uses: bound.into_iter().collect(), ..object(ObjectKind::Expression) }
+            }
             "function" => object(ObjectKind::Function),
             _ => return,
         };
@@ -339,6 +363,45 @@ fn describe(tree: &Tree, mut object: Object, tmdl: bool) -> Object {
     }
 }
 
+/// The table, column and line of a property that names a column of any table.
+fn column_path(property: &Tree, tmdl: bool) -> Option<(String, String, usize)> {
+    if !tmdl {
+        return Some((text(property.child("table")?, false), text(property.child("column")?, false), property.line));
+    }
+    let both = text(property, false);
+    let (table, rest) = tmdl::name(&both, &['.']);
+    Some((table, tmdl::name(rest.strip_prefix('.')?, &[]).0, property.line))
+}
+
+fn column(tree: &Tree, mut object: Object, tmdl: bool) -> Object {
+    let groupings = tree.child("relatedcolumndetails").into_iter().flat_map(|details| &details.children);
+    for property in tree.child("sortbycolumn").into_iter().chain(groupings) {
+        let named = property.child("groupingcolumn").unwrap_or(property);
+        object.uses.push((object.table.clone(), text(named, tmdl), named.line));
+    }
+    if let Some(aggregation) = tree.child("alternateof") {
+        object.is_structural = true;
+        object.uses.extend(match (aggregation.child("basetable"), aggregation.child("basecolumn")) {
+            (Some(table), Some(column)) if !tmdl => Some((text(table, false), text(column, false), column.line)),
+            (_, column) => column.and_then(|column| column_path(column, tmdl)),
+        });
+    }
+    object.is_structural |= object.get("isKey").is_some();
+    object.source_column_line = tree.child("sourcecolumn").map_or(tree.line, |it| it.line);
+    object
+}
+
+fn calendar(tree: &Tree, mut object: Object, tmdl: bool) -> Object {
+    for property in tree.children.iter().flat_map(|group| &group.children) {
+        if property.keyword.trim_end_matches('s').ends_with("column") {
+            // TMSL lists several in one property.
+            let names = text(property, tmdl);
+            object.uses.extend(names.lines().map(|name| (object.table.clone(), name.to_owned(), property.line)));
+        }
+    }
+    object
+}
+
 /// In TMDL what follows a partition's `=` is the type of its source.
 fn partition(tree: &Tree, mut object: Object) -> Object {
     let source = tree.child("source");
@@ -362,9 +425,7 @@ pub fn relationship_ends(tree: &Tree, tmdl: bool) -> Vec<(String, String, usize)
         if !tmdl {
             return Some((text(tree.child(&format!("{side}table"))?, false), text(column, false), column.line));
         }
-        let both = text(column, false);
-        let (table, rest) = tmdl::name(&both, &['.']);
-        Some((table, tmdl::name(rest.strip_prefix('.')?, &[]).0, column.line))
+        column_path(column, tmdl)
     };
     ["from", "to"].into_iter().filter_map(end).collect()
 }

@@ -14,6 +14,7 @@ const WITH_PROPERTIES: &[&str] = &[
     "function",
     "partition",
     "linguisticmetadata",
+    "calendarcolumngroup",
 ];
 
 fn indent_of(line: &str) -> usize {

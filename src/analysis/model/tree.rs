@@ -1,6 +1,6 @@
 //! A model's objects as TMDL nests them. TMSL is read into the same shape, and neither loses anything.
 
-use crate::analysis::json::Json;
+use crate::analysis::syntax::json::Json;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Code {

@@ -1,72 +1,91 @@
-//! Places boxes in rows, each below those that feed it. An arrow that skips a row gets a lane of its own there.
+//! Places boxes in rows, each below those that feed it. Arrows that skip a row on their way to one box share a lane there.
 
-pub const BOX_WIDTH: usize = 320;
-pub const BOX_HEIGHT: usize = 44;
-const ROW_STEP: usize = 96;
-const GAP: usize = 24;
+use std::collections::HashMap;
 
-/// The middle of a top edge.
-type Point = (usize, usize);
+pub const BOX_WIDTH: usize = 240;
+const LANE_WIDTH: usize = 12;
+const ROW_GAP: usize = 44;
+const GAP: usize = 20;
+
+#[derive(Clone, Copy, Default)]
+pub struct Place {
+    /// Of its middle.
+    pub x: usize,
+    /// Of its row.
+    pub top: usize,
+    pub bottom: usize,
+}
 
 pub struct Layout {
     pub width: usize,
     pub height: usize,
-    pub boxes: Vec<Point>,
+    pub boxes: Vec<Place>,
     /// For each arrow, its first box, its lanes and its last box.
-    pub routes: Vec<Vec<Point>>,
+    pub routes: Vec<Vec<Place>>,
 }
 
 impl Layout {
-    pub fn new(count: usize, arrows: &[(usize, usize)]) -> Self {
+    pub fn new(heights: &[usize], arrows: &[(usize, usize)]) -> Self {
         // The first `count` places are boxes, and the rest lanes.
-        let (mut row_of, mut above) = (rows(count, arrows), vec![Vec::new(); count]);
-        let route = |&(from, to): &(usize, usize)| {
+        let count = heights.len();
+        let mut row_of = rows(count, arrows);
+        let mut above = vec![Vec::new(); count];
+        let mut lanes = HashMap::new();
+        let mut routes = Vec::new();
+        for &(from, to) in arrows {
             let mut route = vec![from];
             for row in row_of[from] + 1..row_of[to] {
-                above.push(vec![route[route.len() - 1]]);
-                route.push(row_of.len());
-                row_of.push(row);
+                let lane = *lanes.entry((row, to)).or_insert(row_of.len());
+                if lane == row_of.len() {
+                    row_of.push(row);
+                    above.push(Vec::new());
+                }
+                route.push(lane);
             }
-            above[to].push(route[route.len() - 1]);
             route.push(to);
-            route
-        };
-        let routes: Vec<_> = arrows.iter().map(route).collect();
+            for pair in route.windows(2) {
+                above[pair[1]].push(pair[0]);
+            }
+            routes.push(route);
+        }
         let mut rows = vec![Vec::new(); row_of.iter().max().map_or(1, |last| last + 1)];
-        row_of.iter().enumerate().for_each(|(place, &row)| rows[row].push(place));
+        for (place, &row) in row_of.iter().enumerate() {
+            rows[row].push(place);
+        }
 
-        let room = |place: &usize| if *place < count { BOX_WIDTH + GAP } else { GAP };
+        let room = |place: &usize| if *place < count { BOX_WIDTH + GAP } else { LANE_WIDTH };
         let width = GAP + rows.iter().map(|row| row.iter().map(room).sum::<usize>()).max().unwrap_or(0);
-        let mut points = vec![(0, 0); row_of.len()];
-        for (index, row) in rows.iter_mut().enumerate() {
+        let mut places = vec![Place::default(); row_of.len()];
+        let mut top = GAP;
+        for row in &mut rows {
             let pull =
-                |fed_by: &[usize]| fed_by.iter().map(|&it| points[it].0).sum::<usize>().checked_div(fed_by.len());
+                |fed_by: &[usize]| fed_by.iter().map(|&it| places[it].x).sum::<usize>().checked_div(fed_by.len());
             row.sort_by_cached_key(|&place| pull(&above[place]).unwrap_or(width));
+            let bottom = top + row.iter().filter_map(|&place| heights.get(place)).max().unwrap_or(&0);
             let mut left = (width - row.iter().map(room).sum::<usize>()) / 2;
             for place in &*row {
-                points[*place] = (left + room(place) / 2, GAP + index * ROW_STEP);
+                places[*place] = Place { x: left + room(place) / 2, top, bottom };
                 left += room(place);
             }
+            top = bottom + ROW_GAP;
         }
-        let routes = routes.iter().map(|route| route.iter().map(|&place| points[place]).collect()).collect();
-        Self {
-            width,
-            height: 2 * GAP + (rows.len() - 1) * ROW_STEP + BOX_HEIGHT,
-            boxes: points[..count].into(),
-            routes,
-        }
+        let routes = routes.iter().map(|route| route.iter().map(|&place| places[place]).collect()).collect();
+        Self { width, height: top - ROW_GAP + GAP, boxes: places[..count].into(), routes }
     }
 }
 
 /// Where arrows go in a circle, one of them goes back up.
-fn rows(count: usize, arrows: &[(usize, usize)]) -> Vec<usize> {
-    let (mut rows, mut waiting, mut onward) = (vec![0; count], vec![0; count], vec![Vec::new(); count]);
+pub fn rows(count: usize, arrows: &[(usize, usize)]) -> Vec<usize> {
+    let mut rows = vec![0; count];
+    let mut waiting = vec![0; count];
+    let mut onward = vec![Vec::new(); count];
     for &(from, to) in arrows {
         waiting[to] += 1;
         onward[from].push(to);
     }
     let sources: Vec<_> = (0..count).filter(|&number| waiting[number] == 0).collect();
-    let (mut placed, mut ready) = (vec![false; count], Vec::from_iter((0..count).rev().chain(sources.clone())));
+    let mut placed = vec![false; count];
+    let mut ready: Vec<_> = (0..count).rev().chain(sources.clone()).collect();
     while let Some(number) = ready.pop() {
         if std::mem::replace(&mut placed[number], true) {
             continue;
@@ -90,13 +109,13 @@ mod tests {
 
     #[test]
     fn no_arrow_runs_behind_a_box() {
-        let layout = Layout::new(4, &[(0, 1), (1, 2), (2, 3), (0, 3)]);
+        let layout = Layout::new(&[40; 4], &[(0, 1), (1, 2), (2, 3), (0, 3)]);
         let [_, lanes @ .., _] = &layout.routes[3][..] else { panic!() };
         assert_eq!(lanes.len(), 2);
         assert!(
             lanes
                 .iter()
-                .all(|lane| layout.boxes.iter().all(|at| at.1 != lane.1 || at.0.abs_diff(lane.0) > BOX_WIDTH / 2))
+                .all(|lane| layout.boxes.iter().all(|at| at.top != lane.top || at.x.abs_diff(lane.x) > BOX_WIDTH / 2))
         );
     }
 }

@@ -61,7 +61,9 @@ pub fn run(command: &mut Command, input: &[u8]) -> Ran {
     let _ = child.stdin.take().unwrap().write_all(input);
     let output = child.wait_with_output().unwrap();
     let text = |bytes: Vec<u8>| String::from_utf8(bytes).unwrap();
-    Ran { code: output.status.code().unwrap(), out: text(output.stdout), err: text(output.stderr) }
+    let err = text(output.stderr);
+    let code = output.status.code().unwrap_or_else(|| panic!("{}: {err}", output.status));
+    Ran { code, out: text(output.stdout), err }
 }
 
 pub fn cli(sim: &Sim, arguments: &[&str]) -> Ran {

@@ -23,7 +23,7 @@ pub use https::kusto_reply;
 pub use switches::{Fault, HostedSql, Log, Phase, Printing, Recorded, SqlPort, Switches};
 use tokio::runtime::Runtime;
 pub use world::id_of;
-pub use world::{Account, File, Item, Role, User, Workspace, World};
+pub use world::{Account, Connection, File, Item, Role, User, Workspace, World};
 
 /// What every listener shares.
 pub(crate) struct State {

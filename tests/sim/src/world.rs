@@ -85,6 +85,18 @@ pub struct Item {
     pub logs: BTreeMap<String, BTreeMap<String, String>>,
     /// Items that this one depends on.
     pub upstream: Vec<Uuid>,
+    pub connections: Vec<Connection>,
+    /// Of a variable library.
+    pub active_value_set: Option<String>,
+}
+
+#[derive(Debug, Clone)]
+pub struct Connection {
+    pub name: String,
+    pub kind: String,
+    pub path: String,
+    /// Nobody else finds it in the tenant's list, not even the workspace's admin.
+    pub owner: User,
 }
 
 /// `head`, then `gap` line breaks that take no memory, then `tail`.

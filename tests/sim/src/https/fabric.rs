@@ -8,7 +8,7 @@ use uuid::Uuid;
 use super::message::{Request, Response};
 use super::paging::page;
 use super::{agent, definitions, discovery, runs};
-use crate::world::id_of;
+use crate::world::{Connection, id_of};
 use crate::{Item, Role, State, User, Workspace};
 
 const COLLECTIONS: &[(&str, &str)] = &[
@@ -23,6 +23,7 @@ const COLLECTIONS: &[(&str, &str)] = &[
     ("warehouseSnapshots", "WarehouseSnapshot"),
     ("notebooks", "Notebook"),
     ("kqlDatabases", "KQLDatabase"),
+    ("variableLibraries", "VariableLibrary"),
 ];
 
 pub fn error(status: u16, code: &str, message: &str) -> Response {
@@ -59,6 +60,15 @@ pub fn route(state: &State, user: &User, request: &Request) -> Result<Response, 
     match (&*request.method, &request.segments()[..]) {
         ("GET", ["v1", "workspaces"]) => {
             page(state, request, "value", visible().collect::<Vec<_>>().into_iter().map(workspace_json))
+        }
+        ("GET", ["v1", "connections"]) => {
+            let all = world.workspaces.iter().flat_map(|workspace| &workspace.items).flat_map(|item| &item.connections);
+            let own: Vec<_> = all.filter(|connection| connection.owner == *user).collect();
+            page(state, request, "value", own.into_iter().map(|connection| {
+let mut json = connection_json(connection);
+json["privacyLevel"] = json!("Organizational");
+json["credentialDetails"] = json!({"credentialType": "Basic", "singleSignOnType": "None", "connectionEncryption": "Encrypted"});
+json }))
         }
         ("GET", ["v1", "operations", rest @ ..]) => definitions::operation(state, rest),
         ("POST", ["v1", "catalog", "search"]) => discovery::search(visible(), &request.json()),
@@ -121,6 +131,10 @@ fn in_workspace(
         ("GET", ["items", id, "shortcuts"]) => {
             page(state, request, "value", discovery::shortcuts(find(workspace, id)?).into_iter())
         }
+        ("GET", ["items", _, "connections"]) if role == Role::Viewer => Err(forbidden()),
+        ("GET", ["items", id, "connections"]) => {
+            page(state, request, "value", find(workspace, id)?.connections.iter().map(connection_json))
+        }
         ("POST", ["items", "bulkExportDefinitions"]) => definitions::export(state, workspace, role, request),
         ("GET", ["lakehouses", id, "tables"]) => tables(state, workspace, find(workspace, id)?, role, request),
         ("POST", ["items" | "notebooks", id, "getDefinition"]) => {
@@ -134,6 +148,13 @@ fn in_workspace(
 fn workspace_json(workspace: &Workspace) -> Value {
     let kind = if workspace.name == "My workspace" { "Personal" } else { "Workspace" };
     json!({"id": workspace.id.to_string(), "displayName": workspace.name, "type": kind, "capacityId": id_of("capacity").to_string(), "capacityRegion": "West Europe"})
+}
+
+fn connection_json(connection: &Connection) -> Value {
+    json!({
+        "id": id_of(&connection.name).to_string(), "displayName": connection.name, "connectivityType": "ShareableCloud",
+        "connectionDetails": {"type": connection.kind, "path": connection.path},
+    })
 }
 
 fn twin(parent: &Item) -> Item {
@@ -182,6 +203,9 @@ fn properties(workspace: &Workspace, item: &Item) -> Option<Value> {
         }
         "WarehouseSnapshot" => {
             json!({"connectionString": host, "parentWarehouseId": id_of("parent").to_string(), "snapshotDateTime": "2026-11-30T23:00:00Z"})
+        }
+        "VariableLibrary" => {
+            json!({"activeValueSetName": item.active_value_set.as_deref().unwrap_or("Default value set")})
         }
         "KQLDatabase" => json!({
             "parentEventhouseItemId": id_of("eventhouse").to_string(), "databaseType": "ReadWrite",

@@ -1,5 +1,5 @@
 //! The sample tenants: a retailer, and a second customer to be mistaken for it. Definitions and SQL scripts are
-//! under `sample/`, where `{{Workspace/Name.Type}}` stands for an id.
+//! under `sample/`, where `{{Workspace/Name.Type}}` stands for an id, and `{{Sales.host}}` for that workspace's SQL host.
 
 mod activity;
 
@@ -51,6 +51,7 @@ pub(crate) fn populate(sim: &Sim) {
     world.add_workspace("Finance", engineer(), Role::Viewer);
     world.add_workspace("Operations", consultant(), Role::Admin);
     for (workspace, name, kind, folder) in ITEMS {
+        let host = world.workspace("Sales").warehouse_host();
         let item = world.workspace(workspace).add(name, kind);
         item.folder = (!folder.is_empty()).then(|| (*folder).to_owned());
         let root = format!("{workspace}/{name}.{kind}");
@@ -60,7 +61,7 @@ pub(crate) fn populate(sim: &Sim) {
             for file in folder.files() {
                 item.part(
                     &file.path().to_str().unwrap()[root.len() + 1..].replace('\\', "/"),
-                    fill(file.contents_utf8().unwrap()),
+                    fill(&file.contents_utf8().unwrap().replace("{{Sales.host}}", &host)),
                 );
             }
         }

@@ -23,7 +23,9 @@ sftp_password = "not-a-real-password"
 
 # CELL ********************
 
-orders = spark.read.table("Bronze.raw_orders").dropDuplicates(["order_id"])
+landed = spark.read.csv("abfss://Sales@onelake.dfs.fabric.microsoft.com/Bronze.Lakehouse/Files/landing/orders.csv", header=True)
+landed.write.mode("append").saveAsTable("Bronze.dbo.raw_orders")
+orders = spark.read.table("Bronze.dbo.raw_orders").dropDuplicates(["order_id"])
 target = f"{schema}.orders"
 orders.write.mode("overwrite").saveAsTable(target)
 
@@ -37,7 +39,7 @@ orders.write.mode("overwrite").saveAsTable(target)
 
 # MAGIC %%sql
 # MAGIC CREATE OR REPLACE TABLE sales.customers AS
-# MAGIC SELECT * FROM Bronze.raw_customers
+# MAGIC SELECT * FROM Bronze.dbo.raw_customers
 
 # METADATA ********************
 

@@ -1,0 +1,259 @@
+//! Everything that a link can join, each inside what contains it.
+
+use std::collections::HashMap;
+
+use uuid::Uuid;
+
+use crate::analysis::kinds::Step;
+use crate::analysis::template::{Template, patterns_meet};
+use crate::item_kind::ItemKind;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct NodeId(u32);
+
+impl NodeId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum OwnerKind {
+    Item(ItemKind),
+    Outside,
+    /// A name that belongs to no item.
+    Bare,
+}
+
+/// What nothing contains.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub struct Owner {
+    /// The name or id of its workspace, if that is not home.
+    pub workspace: Option<String>,
+    pub kind: OwnerKind,
+    /// Begins with `?` if nothing but an id is known.
+    pub name: Template,
+    pub id: Option<Uuid>,
+}
+
+#[derive(Debug, PartialEq)]
+pub enum NodeKind {
+    Owner(Box<Owner>),
+    Inside(Step),
+}
+
+/// A thing as one definition spells it. `dbo.Orders` and `orders` are two nodes that are the same.
+#[derive(Debug)]
+pub struct Node {
+    pub parent: Option<NodeId>,
+    pub kind: NodeKind,
+    pub name: Template,
+    /// The first spelling, which stands for all of them.
+    same: NodeId,
+    owner: NodeId,
+}
+
+#[derive(Debug, Default)]
+pub struct Nodes {
+    all: Vec<Node>,
+    owners: HashMap<(Option<String>, OwnerKind, String), NodeId>,
+    /// The spellings of each thing, by what contains it, and its name in lower case.
+    insides: HashMap<(NodeId, Step, String), Vec<NodeId>>,
+}
+
+impl std::ops::Index<NodeId> for Nodes {
+    type Output = Node;
+
+    fn index(&self, id: NodeId) -> &Node {
+        &self.all[id.index()]
+    }
+}
+
+impl Nodes {
+    pub fn count(&self) -> usize {
+        self.all.len()
+    }
+
+    /// One for each thing.
+    pub fn ids(&self) -> impl Iterator<Item = NodeId> {
+        (0..self.all.len() as u32).map(NodeId).filter(|&id| self.same(id) == id)
+    }
+
+    fn push(&mut self, parent: Option<NodeId>, kind: NodeKind, name: Template, same: Option<NodeId>) -> NodeId {
+        let id = NodeId(self.all.len() as u32);
+        let owner = parent.map_or(id, |parent| self[parent].owner);
+        self.all.push(Node { parent, kind, name, same: same.unwrap_or(id), owner });
+        id
+    }
+
+    pub(super) fn add_owner(&mut self, owner: &Owner) -> NodeId {
+        // Where an export lacks the lakehouse, models name its endpoint and notebooks name the lakehouse itself.
+        let is_an_endpoint = owner.kind == OwnerKind::Item(ItemKind::SqlEndpoint);
+        let kind = if is_an_endpoint { OwnerKind::Item(ItemKind::Lakehouse) } else { owner.kind.clone() };
+        let name = if kind == OwnerKind::Bare { owner.name.to_string() } else { owner.name.shown().to_lowercase() };
+        let key = (owner.workspace.as_ref().map(|it| it.to_lowercase()), kind, name);
+        if let Some(&known) = self.owners.get(&key) {
+            return known;
+        }
+        let id = self.push(None, NodeKind::Owner(Box::new(owner.clone())), owner.name.clone(), None);
+        self.owners.insert(key, id);
+        id
+    }
+
+    fn key(&self, parent: NodeId, step: Step, name: &str) -> (NodeId, Step, String) {
+        let mut name = name.to_lowercase();
+        let is_a_sql_object = matches!(step, Step::Table | Step::View | Step::Procedure | Step::Function)
+            && !self.is_in(parent, &ItemKind::SemanticModel);
+        if is_a_sql_object && name.starts_with("dbo.") {
+            name.drain(.."dbo.".len());
+        }
+        (self.same(parent), if is_a_sql_object { Step::Table } else { step }, name)
+    }
+
+    pub fn inside(&self, parent: NodeId, step: Step, name: &str) -> Option<NodeId> {
+        self.insides.get(&self.key(parent, step, name)).map(|spellings| spellings[0])
+    }
+
+    /// `mask` is given a name that is new.
+    pub(super) fn add_inside(
+        &mut self,
+        parent: NodeId,
+        step: Step,
+        name: &Template,
+        mask: impl FnOnce(&Template) -> Template,
+    ) -> NodeId {
+        const MOST_SPELLINGS: usize = 8;
+        let key = self.key(parent, step, name.shown());
+        let spellings = self.insides.get(&key).map_or(&[][..], Vec::as_slice);
+        let same = spellings.first().copied();
+        if let Some(same) =
+            same.filter(|&it| self[it].kind != NodeKind::Inside(step) || spellings.len() == MOST_SPELLINGS)
+        {
+            return same;
+        }
+        if let Some(&spelt) = spellings.iter().find(|&&it| self[it].parent == Some(parent) && self[it].name == *name) {
+            return spelt;
+        }
+        let id = self.push(Some(parent), NodeKind::Inside(step), mask(name), same);
+        self.insides.entry(key).or_default().push(id);
+        id
+    }
+
+    pub fn same(&self, id: NodeId) -> NodeId {
+        self[id].same
+    }
+
+    pub fn parent(&self, id: NodeId) -> Option<NodeId> {
+        Some(self.same(self[id].parent?))
+    }
+
+    /// Itself, and then what contains it.
+    pub fn ancestry(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+        std::iter::successors(Some(self.same(id)), |&id| self.parent(id))
+    }
+
+    pub fn step(&self, id: NodeId) -> Option<Step> {
+        if let NodeKind::Inside(step) = self[id].kind { Some(step) } else { None }
+    }
+
+    pub fn owner_id(&self, id: NodeId) -> NodeId {
+        self[id].owner
+    }
+
+    pub fn owner(&self, id: NodeId) -> Option<&Owner> {
+        if let NodeKind::Owner(owner) = &self[self[id].owner].kind { Some(owner) } else { None }
+    }
+
+    pub fn item_kind(&self, id: NodeId) -> Option<&ItemKind> {
+        if let OwnerKind::Item(kind) = &self.owner(id)?.kind { Some(kind) } else { None }
+    }
+
+    pub fn is_in(&self, id: NodeId, kind: &ItemKind) -> bool {
+        self.item_kind(id) == Some(kind)
+    }
+
+    pub fn is_at_home(&self, id: NodeId) -> bool {
+        self.owner(id).is_some_and(|owner| owner.workspace.is_none())
+    }
+
+    /// Too little of its name is known to tell it from others.
+    pub fn is_vague(&self, id: NodeId) -> bool {
+        let name = &self[id].name;
+        match self.step(id) {
+            Some(Step::Path) | None => {
+                name.is_dynamic() && !name.without_prefix("Files/").pattern().contains(char::is_alphanumeric)
+            }
+            Some(Step::Sql) => true,
+            Some(_) => name.is_dynamic(),
+        }
+    }
+
+    /// It is one table or file, whose columns can be told apart.
+    pub fn has_columns(&self, id: NodeId) -> bool {
+        let is_a_store = match self.step(id) {
+            Some(step) => matches!(step, Step::Table | Step::View | Step::Function | Step::Path),
+            None => self.item_kind(id).is_none() && !self[id].name.starts_with("connection "),
+        };
+        is_a_store && !self.is_vague(id)
+    }
+
+    /// Whether some filling of the holes in `pattern` could make it the table `table`.
+    pub fn could_be(&self, pattern: NodeId, table: NodeId) -> bool {
+        let plain = |id: NodeId| self[id].name.pattern().trim_start_matches("dbo.").to_owned();
+        let (own, other) = (self.owner_id(pattern), self.owner_id(table));
+        let is_unnamed = self[own].name.starts_with("?") || self[own].name.is_dynamic();
+        let is_a_database =
+            self.item_kind(own).is_some_and(|kind| kind.is_database() || *kind == ItemKind::SqlEndpoint);
+        let may_be_its_item = own == other
+            || (is_unnamed
+                && is_a_database
+                && (self[own].name.starts_with("?") || patterns_meet(&plain(own), &plain(other))));
+        may_be_its_item
+            && match self.step(pattern) {
+                None | Some(Step::Sql) => true,
+                Some(Step::Path) => false,
+                Some(_) => {
+                    let (own, other) = (plain(pattern), plain(table));
+                    patterns_meet(&own, &other) || patterns_meet(&own, &format!("dbo.{other}"))
+                }
+            }
+    }
+
+    pub fn label(&self, id: NodeId) -> String {
+        let mut label = String::with_capacity(96);
+        self.write_label(id, &mut label);
+        label
+    }
+
+    fn write_label(&self, id: NodeId, label: &mut String) {
+        let node = &self[id];
+        match &node.kind {
+            NodeKind::Owner(owner) => {
+                if let Some(workspace) = &owner.workspace {
+                    label.extend(["Workspace:", workspace, "/"]);
+                }
+                match &owner.kind {
+                    OwnerKind::Item(kind) => label.extend([kind.name(), ":"]),
+                    OwnerKind::Outside => label.push_str("External:"),
+                    OwnerKind::Bare => {}
+                }
+            }
+            NodeKind::Inside(step) => {
+                // A visual's name is enough to find it, without its page.
+                self.write_label(
+                    if *step == Step::Visual { node.owner } else { node.parent.unwrap_or(node.owner) },
+                    label,
+                );
+                label.extend(["/", step.into(), ":"]);
+            }
+        }
+        label.push_str(node.name.shown());
+    }
+
+    /// Its names from the item down, with dots between them.
+    pub fn dotted(&self, id: NodeId) -> String {
+        let mut names: Vec<_> = self.ancestry(id).map(|it| self[it].name.shown()).collect();
+        names.reverse();
+        names.join(".")
+    }
+}

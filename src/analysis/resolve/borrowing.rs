@@ -1,0 +1,104 @@
+//! Gives each item what it borrows from the others: its callers' arguments, the notebooks that it runs, and variables.
+
+use std::collections::{BTreeMap, HashMap};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::Arc;
+
+use super::address::Viewpoint;
+use super::items::Resolver;
+use crate::analysis::flow::variables::Libraries;
+use crate::analysis::flow::{self, Arguments, Borrowed, Facts};
+use crate::analysis::notebook::Cell;
+use crate::analysis::template::Template;
+use crate::analysis::{Definition, Estate, Part};
+use crate::item_kind::ItemKind;
+use crate::sync::{in_parallel, lock};
+
+const MOST_BORROWED: usize = 20;
+/// Past these, an item runs once more with every argument unknown.
+const MOST_WAYS_CALLED: usize = 50;
+/// Arguments are passed on through this many callers.
+const MOST_ROUNDS: usize = 4;
+
+type Calls = HashMap<usize, Vec<Arguments>>;
+
+fn key(item: &Definition) -> usize {
+    std::ptr::from_ref(item).addr()
+}
+
+pub fn facts_of_all(estate: &Estate) -> Vec<Arc<Facts>> {
+    let resolver = Resolver::new(estate);
+    let libraries = Libraries::of(estate.items.iter().map(|item| &**item));
+    let mut calls = Calls::new();
+    let mut all = Vec::new();
+    // Pipelines go first, so that a notebook is usually read just once.
+    for only_pipelines in [true, false] {
+        for _ in 0..MOST_ROUNDS {
+            all = in_parallel(&estate.items, |item| match only_pipelines && item.kind != ItemKind::DataPipeline {
+                true => Arc::default(),
+                false => facts_of(item, &resolver, &libraries, calls.get(&key(item)).cloned().unwrap_or_default()),
+            });
+            let before = std::mem::replace(&mut calls, calls_in(&resolver, &all));
+            if before == calls {
+                break;
+            }
+        }
+    }
+    all
+}
+
+fn calls_in(resolver: &Resolver, all: &[Arc<Facts>]) -> Calls {
+    let mut calls = Calls::new();
+    let workspace_names = HashMap::new();
+    for (item, facts) in resolver.estate.items.iter().zip(all) {
+        let viewpoint =
+            Viewpoint { resolvers: std::slice::from_ref(resolver), workspace_names: &workspace_names, estate: 0, item };
+        for call in &facts.calls {
+            let Some(callee) = viewpoint.address(&call.callee).definition else { continue };
+            let ways = calls.entry(key(callee)).or_default();
+            if ways.len() == MOST_WAYS_CALLED {
+                ways.push(call.arguments.keys().map(|name| (name.clone(), Template::hole(name))).collect());
+            } else if ways.len() < MOST_WAYS_CALLED && !ways.contains(&call.arguments) {
+                ways.push(call.arguments.clone());
+            }
+        }
+    }
+    calls.retain(|_, ways| ways.iter().any(|arguments| !arguments.is_empty()));
+    calls
+}
+
+/// The facts are kept with the item, and serve for as long as what it borrows stays the same.
+fn facts_of(item: &Definition, resolver: &Resolver, libraries: &Libraries, arguments: Vec<Arguments>) -> Arc<Facts> {
+    let mut borrowed = Borrowed { arguments, notebooks: BTreeMap::new(), libraries: Some(libraries) };
+    borrow_notebooks(item, resolver, &mut borrowed.notebooks);
+    let mut hasher = DefaultHasher::new();
+    borrowed.arguments.hash(&mut hasher);
+    if matches!(item.kind, ItemKind::Notebook | ItemKind::DataPipeline | ItemKind::Dataflow) {
+        libraries.hash(&mut hasher);
+    }
+    for cell in borrowed.notebooks.values().flatten() {
+        (&cell.source, cell.parameters).hash(&mut hasher);
+    }
+    let checksum = hasher.finish();
+    let mut kept = lock(&item.facts);
+    if let Some((_, facts)) = kept.iter().find(|(own, _)| *own == checksum) {
+        return facts.clone();
+    }
+    let facts = Arc::new(flow::facts(item, &borrowed));
+    kept.truncate(MOST_ROUNDS - 1);
+    kept.insert(0, (checksum, facts.clone()));
+    facts
+}
+
+fn borrow_notebooks<'a>(item: &Definition, resolver: &Resolver<'a>, lent: &mut BTreeMap<String, Vec<&'a Cell>>) {
+    for name in item.parts.iter().filter_map(Part::notebook).flat_map(flow::run_names) {
+        let is_new = lent.len() < MOST_BORROWED && !lent.contains_key(&name.to_lowercase());
+        if let Some(other) =
+            resolver.named(name, &ItemKind::Notebook, &item.folder).filter(|other| is_new && key(other) != key(item))
+        {
+            let cells = other.parts.iter().filter_map(Part::notebook).flat_map(|notebook| &notebook.cells);
+            lent.insert(name.to_lowercase(), cells.collect());
+            borrow_notebooks(other, resolver, lent);
+        }
+    }
+}

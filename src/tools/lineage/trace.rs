@@ -1,0 +1,195 @@
+//! A trace as a reply: its counts and origins first, and then its links, nearest first.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use super::Lineage;
+use crate::analysis::graph::{Effect, Graph, Level, Link, NodeId, Start, Trace, Way};
+use crate::analysis::kinds::{Certainty, Relation, Step};
+use crate::analysis::picture::Picture;
+use crate::item_kind::ItemKind;
+use crate::reply::Reply;
+use crate::row;
+use crate::services::{Front, Services};
+use crate::table::{Cell, Table};
+
+const MOST_LISTED: usize = 12;
+const MOST_STOPS: usize = 6;
+const DYNAMIC_SHOWN: usize = 3;
+/// Of a first page, so that with the rest of the reply it suits the smallest client.
+const ROOM_FOR_ROWS: usize = 6000;
+/// Past this, the same again as a diagram costs more than it shows.
+const ROWS_WITH_A_DIAGRAM: usize = 3500;
+
+fn at_most(mut texts: Vec<String>, most: usize) -> Option<Vec<String>> {
+    let mut seen = HashSet::new();
+    texts.retain(|text| seen.insert(text.clone()));
+    if texts.len() > most {
+        let more = texts.split_off(most).len();
+        texts.push(format!("and {more} more"));
+    }
+    if texts.is_empty() { None } else { Some(texts) }
+}
+
+fn cells(graph: &Graph, link: &Link) -> Vec<Cell> {
+    let nodes = &graph.nodes;
+    // A view's own name would only repeat `from`.
+    let code = link.code.filter(|&code| nodes.parent(link.from) != Some(code)).map(|code| nodes.label(code));
+    let place = match (code, &link.detail) {
+        (Some(code), Some(detail)) => Some(format!("{code}: {detail}")),
+        (code, detail) => code.or(detail.as_deref().map(str::to_owned)),
+    };
+    row![
+        nodes.label(link.from),
+        link.relation.to_string(),
+        nodes.label(link.to),
+        link.evidence.to_string(),
+        link.certainty.to_string(),
+        place,
+        link.effect.map(|effect| effect.to_string())
+    ]
+}
+
+fn table<'l>(graph: &Graph, links: impl IntoIterator<Item = &'l Link>) -> Table {
+    let table = Table::of(
+        &["from", "kind", "to", "evidence", "certainty", "where", "effect"],
+        links.into_iter().map(|link| cells(graph, link)),
+    );
+    // `effect` keeps its place whether or not there is a `where`.
+    let has_effects = table.rows.iter().any(|row| row.last() != Some(&Cell::Null));
+    if has_effects { table } else { table.without_empty(&["where", "effect"]) }
+}
+
+fn size(row: &[Cell]) -> usize {
+    row.iter().map(|cell| cell.text().len() + 6).sum()
+}
+
+impl Lineage {
+    fn is_kept(&self, graph: &Graph, link: &Link) -> bool {
+        self.listing.name.is_none()
+            || [graph.nodes.label(link.from), link.relation.to_string(), graph.nodes.label(link.to)]
+                .iter()
+                .any(|it| self.listing.keeps(it))
+    }
+
+    pub(super) fn every_link(&self, services: &Services, graph: &Arc<Graph>, reply: Reply) -> Reply {
+        let mut links = None;
+        if self.listing.name.is_some() || self.level.is_some() {
+            let mut chosen = graph.fold(graph.links.clone(), self.level.unwrap_or(Level::Column));
+            chosen.retain(|link| self.is_kept(graph, link));
+            links = Some(chosen);
+        }
+        let rows = table(graph, links.as_ref().unwrap_or(&graph.links));
+        self.listing.inventory::<Self>(services, with_rows(reply, rows, Picture { graph: graph.clone(), links }))
+    }
+
+    pub(super) fn trace(&self, services: &Services, graph: &Arc<Graph>, start: &Start, mut reply: Reply) -> Reply {
+        let level = self.level(graph, start);
+        let mut links = Vec::new();
+        for &way in self.ways() {
+            let trace = graph.trace(start, way, level, self.depth());
+            reply = match way {
+                Way::Up => with_origins(reply, graph, &trace, level),
+                Way::Down if graph.is_of_values(start) || level == Level::Column => with_effects(reply, graph, &trace),
+                Way::Down => with_reach(reply, graph, &trace, start),
+            };
+            reply.partial |= trace.goes_deeper;
+            links.extend(trace.links);
+        }
+        if reply.partial {
+            reply = reply.note("There is more beyond this `depth`.");
+        }
+        let mut seen = HashSet::new();
+        links.retain(|link| seen.insert((link.from, link.relation, link.to, link.code)));
+        let mut links = graph.fold(links, level);
+        links.retain(|link| self.is_kept(graph, link));
+        let rows = table(graph, &links);
+        let mut room = ROOM_FOR_ROWS.saturating_sub(serde_json::Value::Object(reply.context.clone()).to_string().len());
+        let fitting =
+            rows.rows.iter().take_while(|row| room.checked_sub(size(row)).map(|left| room = left).is_some()).count();
+        reply = with_rows(reply, rows, Picture { graph: graph.clone(), links: Some(links) });
+        reply = self.listing.inventory::<Self>(services, self.with_dynamic(reply, graph, start));
+        if services.front == Front::Mcp && self.listing.limit.is_none() {
+            reply.limit = reply.limit.min(Some(fitting.max(1)));
+        }
+        reply
+    }
+
+    /// A link whose table is known only at run time could be to this one.
+    fn with_dynamic(&self, reply: Reply, graph: &Graph, start: &Start) -> Reply {
+        let nodes = &graph.nodes;
+        let is_stored = |&node: &NodeId| {
+            matches!(nodes.step(node), Some(Step::Table | Step::View)) && !nodes.is_in(node, &ItemKind::SemanticModel)
+        };
+        let Some(own) = nodes.ancestry(start.nodes[0]).find(is_stored) else { return reply };
+        let could_be = |link: &&Link| {
+            let goes_this_way = match link.relation {
+                Relation::Runs => true,
+                Relation::Writes => self.ways().contains(&Way::Up),
+                Relation::Reads | Relation::SourcedFrom => self.ways().contains(&Way::Down),
+                _ => false,
+            };
+            link.certainty == Certainty::Dynamic
+                && goes_this_way
+                && nodes.same(link.to) != own
+                && nodes.could_be(link.to, own)
+        };
+        let dynamic: Vec<_> = graph.links.iter().filter(could_be).collect();
+        if dynamic.is_empty() {
+            return reply;
+        }
+        let note =
+            format!("{} dynamic links could also touch it. With no `object` they are all listed.", dynamic.len());
+        reply
+            .with("dynamic_links", dynamic.len())
+            .note(note)
+            .table(table(graph, dynamic.into_iter().take(DYNAMIC_SHOWN)).titled("dynamic"))
+    }
+}
+
+fn with_rows(mut reply: Reply, rows: Table, picture: Picture) -> Reply {
+    let mut total = 0;
+    let is_small = rows.rows.iter().all(|row| {
+        total += size(row);
+        total <= ROWS_WITH_A_DIAGRAM
+    });
+    if is_small && rows.rows.len() > 1 {
+        reply = reply.text("mermaid", picture.mermaid());
+    }
+    reply.picture = Some(picture);
+    reply.table(rows)
+}
+
+fn with_origins(reply: Reply, graph: &Graph, trace: &Trace, level: Level) -> Reply {
+    let label = |&node: &NodeId| graph.nodes.label(graph.holder(node, level));
+    let stops =
+        trace.stops.iter().map(|(column, doubt)| format!("{}: {} ({})", label(column), doubt.why, doubt.evidence));
+    reply
+        .with("origins", at_most(trace.origins.iter().map(label).collect(), MOST_LISTED))
+        .with("stops", at_most(stops.collect(), MOST_STOPS))
+}
+
+/// Each thing counts once, by the worst that happens to it.
+fn with_effects(reply: Reply, graph: &Graph, trace: &Trace) -> Reply {
+    let affected = |effect| -> HashSet<NodeId> {
+        let links = trace.links.iter().filter(|link| link.effect == Some(effect));
+        links.map(|link| graph.nodes.same(if link.relation.flows_forward() { link.to } else { link.from })).collect()
+    };
+    let broken = affected(Effect::Breaks);
+    let doubtful = affected(Effect::MayBreak).difference(&broken).count();
+    reply.with("breaks", broken.len()).with("may_break", doubtful).with("unaffected", trace.unaffected)
+}
+
+/// How many other items of each type the data gets to.
+fn with_reach(reply: Reply, graph: &Graph, trace: &Trace, start: &Start) -> Reply {
+    let nodes = &graph.nodes;
+    let mut seen = HashSet::from([nodes.owner_id(start.nodes[0])]);
+    let mut counts = serde_json::Map::new();
+    for end in trace.links.iter().map(|link| if link.relation.flows_forward() { link.to } else { link.from }) {
+        if let Some(kind) = nodes.item_kind(end).filter(|_| seen.insert(nodes.owner_id(end))) {
+            let count = counts.entry(kind.name()).or_insert(0.into());
+            *count = (count.as_u64().unwrap_or(0) + 1).into();
+        }
+    }
+    reply.with("reaches", counts)
+}
