@@ -89,13 +89,15 @@ pub async fn reason(services: &Services, located: &Located, query: &ReadOnlySql,
 
 async fn explain_table(services: &Services, located: &Located, name: &str) -> Option<String> {
     let wanted = Wanted::readings(name, None).pop()?.pop()?;
-    let (address, found) = (services.address(&located.item).ok()?, find(services, located, &wanted));
+    let address = services.address(&located.item).ok()?;
+    let found = find(services, located, &wanted);
     let (objects, table) = tokio::try_join!(catalog::objects(&services.sql, &address), found).ok()?;
     objects.iter().all(|object| fold(&object.table.full()) != fold(&table.full())).then(|| table_is_missing(&table))
 }
 
 async fn explain_column(services: &Services, located: &Located, query: &ReadOnlySql, name: &str) -> Option<String> {
-    let (address, names) = (services.address(&located.item).ok()?, unknown_name::names_in(query));
+    let address = services.address(&located.item).ok()?;
+    let names = unknown_name::names_in(query);
     let (columns, _) =
         catalog::describe(&services.sql, &address, &names.iter().map(String::as_str).collect()).await.ok()?;
     if !named(name, &columns, |column| &column.name).is_empty() {

@@ -27,6 +27,8 @@ pub struct Error {
     pub message: String,
     /// The service's own code, where it gave one.
     pub code: Option<String>,
+    /// The table or column that the SQL engine names in it.
+    pub subject: Option<String>,
     pub status: Option<u16>,
     pub hint: Option<String>,
 }
@@ -37,7 +39,7 @@ impl Error {
     }
 
     pub fn of(kind: Kind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), code: None, status: None, hint: None }
+        Self { kind, message: message.into(), code: None, subject: None, status: None, hint: None }
     }
 
     pub fn hint(mut self, hint: impl Into<String>) -> Self {
@@ -63,7 +65,10 @@ impl Error {
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&mask(&self.message))?;
-        self.hint.iter().try_for_each(|hint| write!(f, "\n{}", &*mask(hint)))
+        match &self.hint {
+            Some(hint) => write!(f, "\n{}", &*mask(hint)),
+            None => Ok(()),
+        }
     }
 }
 

@@ -7,7 +7,7 @@ fn main() -> ExitCode {
     match fabric_mcp::cli::run() {
         Ok(code) => code,
         Err(error) => {
-            eprintln!("error: {}", fabric_mcp::reply::terminal::inert(&error.to_string(), true));
+            eprintln!("error: {}", fabric_mcp::reply::terminal::inert_lines(&error.to_string()));
             ExitCode::FAILURE
         }
     }

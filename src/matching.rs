@@ -28,7 +28,8 @@ pub fn near<'a>(wanted: &str, names: impl IntoIterator<Item = &'a str>) -> Vec<&
     let last = |name: &str| name.rsplit('.').next().unwrap_or(name).to_owned();
     let score = |name: &str| {
         let name = fold(name);
-        let (own, theirs) = (last(&wanted), last(&name));
+        let own = last(&wanted);
+        let theirs = last(&name);
         let contained = own.len() > 2 && theirs.len() > 2 && (theirs.contains(&own) || own.contains(&theirs));
         let similarity = strsim::normalized_damerau_levenshtein(&own, &theirs).max(if contained { 0.7 } else { 0.0 });
         // Of names that end alike, the one that is alike as a whole comes first.

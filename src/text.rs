@@ -55,3 +55,21 @@ pub fn significant_digits(number: &str) -> String {
     let mantissa = number.split(['e', 'E']).next().unwrap_or_default();
     mantissa.replace(['-', '.'], "").trim_matches('0').to_owned()
 }
+
+/// `words` has spaces between them, and letter case does not count.
+pub fn is_among(word: &str, words: &str) -> bool {
+    let words = words.as_bytes();
+    let ends_a_word = |at: usize| words.get(at).is_none_or(|&byte| byte == b' ');
+    let mut start = 0;
+    // Parsers ask this of every token, so most words are passed over by their length alone.
+    while let Some(candidate) = words.get(start..start + word.len()) {
+        if !word.is_empty() && ends_a_word(start + word.len()) && candidate.eq_ignore_ascii_case(word.as_bytes()) {
+            return !word.contains(' ');
+        }
+        while !ends_a_word(start) {
+            start += 1;
+        }
+        start += 1;
+    }
+    false
+}

@@ -1,11 +1,12 @@
 #![no_main]
 
-use fabric_mcp::preview::{read_delimited, read_json};
+use fabric_mcp::preview::{Extent, read_delimited, read_json};
 use fabric_mcp::reply::{Paged, Position, Reply, Shown, terminal};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
-    let replies =
-        [true, false].into_iter().flat_map(|whole| [read_delimited(text, whole, 5), read_json(text, whole, 5)]);
+    let replies = [Extent::Whole, Extent::Start]
+        .into_iter()
+        .flat_map(|extent| [read_delimited(text, extent, 5), read_json(text, extent, 5)]);
     for reply in replies.flatten().map(|preview| {
         Shown::new(Reply { tables: Vec::from_iter(preview.table), notes: preview.notes, ..Reply::default() })
     }) {

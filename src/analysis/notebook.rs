@@ -6,12 +6,18 @@ use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::part::Passage;
 use crate::mask::Secrets;
 use crate::table::Members;
 
 /// They hold the rows that a run displayed.
 const SAVED_RESULTS: &[&str] = &["widgets", "synapse_widget"];
+
+/// A stretch of a part's text.
+pub struct Passage<'a> {
+    /// The line of the file on which it begins.
+    pub line: usize,
+    pub text: &'a str,
+}
 
 #[derive(Debug, Clone, Default)]
 pub struct Notebook {
@@ -175,8 +181,8 @@ impl Notebook {
 impl fmt::Display for Notebook {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.cells.iter().enumerate().try_for_each(|(index, cell)| {
-            let (gap, parameters) =
-                (if index > 0 { "\n" } else { "" }, if cell.parameters { ", parameters" } else { "" });
+            let gap = if index > 0 { "\n" } else { "" };
+            let parameters = if cell.parameters { ", parameters" } else { "" };
             writeln!(
                 f,
                 "{gap}# cell {} ({}{parameters}) from line {}\n{}",

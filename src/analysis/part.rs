@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hasher};
 use std::sync::OnceLock;
 
-use super::notebook::Notebook;
+use super::notebook::{Notebook, Passage};
 use crate::mask::Secrets;
 use crate::text;
 
@@ -15,13 +15,6 @@ pub struct Part {
     /// Found on first use, since most of a large model is never looked at.
     secrets: OnceLock<Secrets>,
     masked: OnceLock<Box<Part>>,
-}
-
-/// A stretch of a part's text.
-pub struct Passage<'a> {
-    /// The line of the file on which it begins.
-    pub line: usize,
-    pub text: &'a str,
 }
 
 const MEDIA: &[&str] =

@@ -89,7 +89,7 @@ async fn run(shell: Shell, login: &Login, scope: &str) -> Result<Token> {
     let options = AzureCliCredentialOptions {
         subscription: login.account.clone(),
         // az refuses the two together.
-        tenant_id: login.tenant.clone().filter(|_| login.account.is_none()),
+        tenant_id: if login.account.is_none() { login.tenant.clone() } else { None },
         executor: Some(Arc::new(shell)),
     };
     let fail = |error: azure_core::Error| explain("The Azure CLI", &root_cause(&error), login, scope);

@@ -65,7 +65,8 @@ struct Granted {
 
 impl Browser {
     pub fn new(settings: &Settings, https: Arc<Https>) -> Self {
-        let (authority, client_id) = (settings.hosts.authority.clone(), settings.client_id.clone());
+        let authority = settings.hosts.authority.clone();
+        let client_id = settings.client_id.clone();
         Self {
             https,
             authority,
@@ -107,7 +108,8 @@ impl Browser {
         let broken = |error: std::io::Error| fail(format!("The browser sign-in failed: {error}"));
         let listener = Listener::bind().await.map_err(broken)?;
         let random = || format!("{}{}", Uuid::new_v4().simple(), Uuid::new_v4().simple());
-        let (state, verifier) = (random(), random());
+        let state = random();
+        let verifier = random();
         let user = ask.login.expected_user(Issuer::Browser);
         let mut url = self.endpoint(ask.login, "authorize");
         url.query_pairs_mut()

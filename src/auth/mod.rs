@@ -129,7 +129,8 @@ impl Auth {
 
     /// A login that cannot be chosen ends here, before either way in, so the browser is no way round a pin.
     async fn fetch(&self, audience: Audience, may_prompt: bool) -> Result<Token> {
-        let (settings, login) = (&self.settings, self.login()?);
+        let settings = &self.settings;
+        let login = self.login()?;
         let admit = |token| self.admit(&login, token, Issuer::Browser);
         let ask = Ask {
             login: &login,
@@ -172,7 +173,8 @@ impl Auth {
         if (&first.tenant, &first.object_id) == (&seen.tenant, &seen.object_id) {
             return Ok(token);
         }
-        let (was, now) = (&first.object_id, &seen.object_id);
+        let was = &first.object_id;
+        let now = &seen.object_id;
         let message =
             format!("This server began as {first} (object {was}) and will not go on as {seen} (object {now}).");
         Err(Error::of(Kind::SignIn, message).hint("Sign in as the first again, or restart the server."))

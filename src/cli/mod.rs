@@ -65,7 +65,8 @@ async fn dispatch(matches: &ArgMatches) -> Result<ExitCode> {
     let misused = |error: clap::Error| Error::new(error.to_string());
     match name {
         "setup" => {
-            let (setup, settings) = (Setup::from_arg_matches(own).map_err(misused)?, settings?);
+            let setup = Setup::from_arg_matches(own).map_err(misused)?;
+            let settings = settings?;
             output::with_progress(setup.run(&settings, &sources, &output::say)).await.map(|()| ExitCode::SUCCESS)
         }
         "doctor" => {

@@ -17,7 +17,9 @@ const QUIET_FOR: Duration = Duration::from_millis(1500);
 
 pub fn print(reply: &Shown, matches: &ArgMatches) -> Result<ExitCode> {
     if reply.owns_output {
-        reply.notes.iter().for_each(|note| eprintln!("{}", terminal::inert(note, true)));
+        for note in &reply.notes {
+            eprintln!("{}", terminal::inert_lines(note));
+        }
         return Ok(ExitCode::SUCCESS);
     }
     let aligned = matches.get_flag("as_table") || (std::io::stdout().is_terminal() && !matches.get_flag("json"));
@@ -37,7 +39,7 @@ pub fn draw(reply: &Shown, matches: &ArgMatches) -> Result<()> {
 }
 
 pub fn say(line: &str) {
-    let _ = write(&(terminal::inert(line, true) + "\n"));
+    let _ = write(&(terminal::inert_lines(line) + "\n"));
 }
 
 /// Standard error, for the log. Each write is one whole event.
@@ -45,7 +47,7 @@ pub struct Log;
 
 impl Write for Log {
     fn write(&mut self, event: &[u8]) -> std::io::Result<usize> {
-        let line = terminal::inert(&mask(&String::from_utf8_lossy(event)), true);
+        let line = terminal::inert_lines(&mask(&String::from_utf8_lossy(event)));
         std::io::stderr().write_all(line.as_bytes())?;
         Ok(event.len())
     }
@@ -70,13 +72,13 @@ pub async fn with_progress<T>(work: impl Future<Output = Result<T>>) -> Result<T
     let (sender, status) = watch::channel(String::new());
     let show = async {
         let began = Instant::now();
-        let (mut ticks, mut shown) =
-            (tokio::time::interval_at(began + QUIET_FOR, Duration::from_secs(1)), String::new());
+        let mut ticks = tokio::time::interval_at(began + QUIET_FOR, Duration::from_secs(1));
+        let mut shown = String::new();
         loop {
             ticks.tick().await;
             let now = status.borrow().clone();
             if now != shown {
-                eprintln!("[{} s] {}", began.elapsed().as_secs(), terminal::inert(&now, false));
+                eprintln!("[{} s] {}", began.elapsed().as_secs(), terminal::inert(&now));
                 shown = now;
             }
         }

@@ -173,7 +173,9 @@ impl Sources {
         if agent.contains_key("tenant_id") {
             agent.remove("az_subscription");
         }
-        agent.into_iter().for_each(|(setting, (value, source))| self.offer(setting, Some(value), source));
+        for (setting, (value, source)) in agent {
+            self.offer(setting, Some(value), source);
+        }
         Ok(())
     }
 }

@@ -6,5 +6,5 @@ mod schema;
 mod snapshot;
 
 pub use log::read;
-pub use schema::{Columns, columns};
-pub use snapshot::{Commit, Snapshot};
+pub use schema::columns;
+pub use snapshot::{Columns, Commit, Snapshot};

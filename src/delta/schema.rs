@@ -4,24 +4,13 @@ use futures_util::future::try_join_all;
 use serde_json::Value;
 
 use super::log::{self, FIRST_BATCH, LATER_BATCH, MOST_COMMITS, if_present};
+use super::snapshot::{Columns, columns_of};
 use crate::error::{Error, Kind, Result};
 use crate::fabric::onelake::LakePath;
 
 /// Most commits are shorter, and writers put the schema before the files.
 const COMMIT_START: u64 = 256 << 10;
 const METADATA_KEY: &[u8] = b"\"metaData\"";
-
-/// Names and types. A nested type is given by its kind alone.
-pub type Columns = Vec<(String, String)>;
-
-pub(super) fn columns_of(metadata: &Value) -> Columns {
-    let schema: Value = serde_json::from_str(metadata["schemaString"].as_str().unwrap_or_default()).unwrap_or_default();
-    let column = |field: &Value| {
-        let kind = field["type"].as_str().or(field["type"]["type"].as_str())?;
-        Some((field["name"].as_str()?.to_owned(), kind.to_owned()))
-    };
-    schema["fields"].as_array().into_iter().flatten().filter_map(column).collect()
-}
 
 pub async fn columns(table: &LakePath) -> Result<Columns> {
     let folder = &table.join("_delta_log")?;

@@ -21,6 +21,18 @@ const KNOWN_FEATURES: &[&str] = &[
 const SMALL_FILE: u64 = 16 << 20;
 const MANY_FILES: usize = 100;
 
+/// Names and types. A nested type is given by its kind alone.
+pub type Columns = Vec<(String, String)>;
+
+pub(super) fn columns_of(metadata: &Value) -> Columns {
+    let schema: Value = serde_json::from_str(metadata["schemaString"].as_str().unwrap_or_default()).unwrap_or_default();
+    let column = |field: &Value| {
+        let kind = field["type"].as_str().or(field["type"]["type"].as_str())?;
+        Some((field["name"].as_str()?.to_owned(), kind.to_owned()))
+    };
+    schema["fields"].as_array().into_iter().flatten().filter_map(column).collect()
+}
+
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Action {
@@ -164,7 +176,7 @@ impl Snapshot {
     }
 
     pub fn columns(&self) -> super::Columns {
-        super::schema::columns_of(&self.metadata)
+        columns_of(&self.metadata)
     }
 
     pub fn partition_columns(&self) -> Vec<&str> {

@@ -138,7 +138,8 @@ fn gives_one(reply: Shown) -> Result<Finding> {
 }
 
 async fn with_properties(it: Subject<'_>) -> Result<Located> {
-    let (workspace, item) = (it.at.workspace.id.to_string(), it.at.item.id.to_string());
+    let workspace = it.at.workspace.id.to_string();
+    let item = it.at.item.id.to_string();
     it.services.locate_typed(&workspace, &item, std::slice::from_ref(&it.at.item.kind)).await
 }
 
@@ -249,7 +250,9 @@ async fn schedule_is_known(it: Subject<'_>) -> Result<Finding> {
 }
 
 async fn inside_a_failure(it: Subject<'_>) -> Result<Finding> {
-    let (http, workspace, item) = (&it.services.http, &it.at.workspace, &it.at.item);
+    let http = &it.services.http;
+    let workspace = &it.at.workspace;
+    let item = &it.at.item;
     let history = runs::history(http, workspace, item).await?;
     let Some(run) = history.iter().find(|run| run.is_a_run() && run.failed()) else {
         return Ok(Finding::NothingToTry("no failed run to try it on"));

@@ -28,7 +28,9 @@ pub async fn check(report: &mut Report<'_>) {
                 let name = Report::abbreviate(&name);
                 let renew = format!("fabric-mcp setup add --client {} --name {name}", location.client.flag());
                 let entry = if entry.is_ours() { entry.without_flags() } else { entry };
-                PINS.iter().filter_map(|pin| entry.setting(pin)).for_each(|pin| report.hide(pin));
+                for pin in PINS.iter().filter_map(|pin| entry.setting(pin)) {
+                    report.hide(pin);
+                }
                 report.check(&format!("{title} entry {name}"), check_entry(entry, &renew).await, Clone::clone);
             }
         }
@@ -81,10 +83,8 @@ async fn check_entry(mut entry: Entry, renew: &str) -> Result<String> {
         .unwrap_or_else(|_| Err(std::io::ErrorKind::TimedOut.into()));
     let [hello, tools, called] =
         talk.map_err(|error| stale(format!("{} gives no MCP handshake: {error}", entry.command)))?;
-    let (version, said) = (
-        hello["serverInfo"]["version"].as_str().unwrap_or("?"),
-        called["content"][0]["text"].as_str().unwrap_or_default(),
-    );
+    let version = hello["serverInfo"]["version"].as_str().unwrap_or("?");
+    let said = called["content"][0]["text"].as_str().unwrap_or_default();
     if version != env!("CARGO_PKG_VERSION") {
         return Err(stale(format!("It starts version {version}, and this is {}.", env!("CARGO_PKG_VERSION"))));
     }
@@ -94,7 +94,9 @@ async fn check_entry(mut entry: Entry, renew: &str) -> Result<String> {
     } else {
         me["note"].as_str().filter(|_| !me["workspaces_visible"].is_u64())
     };
-    if let Some(trouble) = trouble.filter(|_| needs_az || me.is_null() || me["login"] == "failed") {
+    if let Some(trouble) = trouble
+        && (needs_az || me.is_null() || me["login"] == "failed")
+    {
         // The lines between list that entry's logins, whose names this report cannot know to hide.
         let mut lines = trouble.lines();
         return Err(Error::new(lines.next().unwrap_or_default()).hint(lines.next_back().unwrap_or_default()));

@@ -47,7 +47,7 @@ impl Doctor {
             }
             path::check(&mut report, &services, self.workspace.as_deref(), self.item.as_deref()).await;
             if self.all && services.auth.identity().is_some() {
-                trial::run(&mut report, &services, self.workspace.as_deref()).await;
+                trial::run(&mut report, &services, self.workspace.as_deref(), assumptions::ASSUMPTIONS).await;
             }
             services.close().await;
         }

@@ -43,7 +43,9 @@ pub async fn check(
     }
     let workspaces =
         report.check("REST", services.names.fresh_workspaces().await, |all| format!("{} workspaces", all.len()))?;
-    workspaces.iter().for_each(|workspace| report.hide(&workspace.name));
+    for workspace in workspaces.iter() {
+        report.hide(&workspace.name);
+    }
     works.contains(&Audience::Sql).then_some(())?;
     let Some(item) =
         find_item(report, services, workspace, item).await.map_err(|error| report.fail("SQL item", error)).ok()?
@@ -107,11 +109,15 @@ async fn find_item(
     workspace: Option<&str>,
     item: Option<&str>,
 ) -> Result<Option<Item>> {
-    workspace.into_iter().for_each(|name| report.hide(name.trim()));
+    if let Some(name) = workspace {
+        report.hide(name.trim());
+    }
     let workspaces = workspaces_to_try(services, workspace).await?;
     if let (Some(item), [workspace]) = (item, &workspaces[..]) {
         report.hide(item.trim());
-        services.names.collection(workspace.id, "items").await?.iter().for_each(|item| report.hide(&item.name));
+        for item in services.names.collection(workspace.id, "items").await?.iter() {
+            report.hide(&item.name);
+        }
         return services.names.typed_item(workspace, item, &crate::fabric::sql_kinds(), |_| {}).await.map(Some);
     }
     for workspace in &workspaces {

@@ -4,7 +4,6 @@
 use futures_util::future::BoxFuture;
 use serde_json::Value;
 
-use super::assumptions::ASSUMPTIONS;
 use super::report::Report;
 use crate::config::SqlRoute;
 use crate::error::{Error, Result};
@@ -60,7 +59,7 @@ pub fn held_if(holds: bool, code: &str) -> Result<Finding> {
     if holds { Ok(Finding::Held) } else { Err(Error::new(code).code(code)) }
 }
 
-pub async fn run(report: &mut Report<'_>, services: &Services, workspace: Option<&str>) {
+pub async fn run(report: &mut Report<'_>, services: &Services, workspace: Option<&str>, assumptions: &[Assumption]) {
     // A failure here has its line already.
     let Ok(workspaces) = super::path::workspaces_to_try(services, workspace).await else { return };
     let lists: Vec<_> = workspaces.iter().map(|workspace| services.names.collection(workspace.id, "items")).collect();
@@ -76,7 +75,7 @@ pub async fn run(report: &mut Report<'_>, services: &Services, workspace: Option
         }
     }
     report.line("\nAssumptions about the service");
-    for Assumption { claim, needs, trial } in ASSUMPTIONS {
+    for Assumption { claim, needs, trial } in assumptions {
         let mut outcome = None;
         for at in all.iter().filter(|at| needs.is_empty() || needs.contains(&at.item.kind)).take(ITEMS_TRIED) {
             let tried = trial(Subject { services, at }).await;

@@ -140,7 +140,9 @@ impl Sink for Export {
     }
 
     fn row(&mut self, row: Vec<Cell>) -> Result<bool> {
-        self.writer.iter_mut().try_for_each(|writer| writer.row(&row))?;
+        if let Some(writer) = &mut self.writer {
+            writer.row(&row)?;
+        }
         self.rows += 1;
         if self.rows <= FIRST_ROWS {
             self.first.rows.push(row);

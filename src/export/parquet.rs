@@ -74,7 +74,8 @@ impl Column {
             self.whole_digits = self.whole_digits.max(whole.trim_start_matches(['-', '0']).len());
             self.scale = self.scale.max(fraction.len());
         }
-        let (scale, fits) = (self.scale, self.whole_digits + self.scale <= DECIMAL_DIGITS);
+        let scale = self.scale;
+        let fits = self.whole_digits + self.scale <= DECIMAL_DIGITS;
         self.candidates.retain(|&encoding| match encoding {
             Encoding::Bool | Encoding::Binary => true,
             Encoding::Double => is_a_double(text),
@@ -222,13 +223,16 @@ impl Parquet {
             .build()?;
         let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();
         let mut file = SerializedFileWriter::new(self.file, Arc::new(schema), Arc::new(properties))?;
-        let (mut left, mut bytes, mut spans) = (self.rows, Vec::new(), Vec::new());
+        let mut left = self.rows;
+        let mut bytes = Vec::new();
+        let mut spans = Vec::new();
         while left > 0 {
             bytes.clear();
             spans.clear();
             while left > 0 && bytes.len() + 24 * spans.len() < GROUP_BYTES {
                 for _ in &self.columns {
-                    let (mut length, start) = ([0; 4], bytes.len());
+                    let mut length = [0; 4];
+                    let start = bytes.len();
                     spool.read_exact(&mut length)?;
                     let length = Some(u32::from_le_bytes(length)).filter(|&length| length != NULL);
                     bytes.resize(start + length.unwrap_or(0) as usize, 0);
@@ -237,7 +241,8 @@ impl Parquet {
                 }
                 left -= 1;
             }
-            let (text, mut group) = (str::from_utf8(&bytes)?, file.next_row_group()?);
+            let text = str::from_utf8(&bytes)?;
+            let mut group = file.next_row_group()?;
             for (index, column) in self.columns.iter().enumerate() {
                 let cells: Vec<_> = spans
                     .iter()

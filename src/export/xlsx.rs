@@ -40,8 +40,8 @@ impl Xlsx {
                 .and_then(|sheet| sheet.write_string(0, column, name))
                 .map_err(unwritable)?;
         }
-        let (date, moment) =
-            (Format::new().set_num_format("yyyy-mm-dd"), Format::new().set_num_format("yyyy-mm-dd hh:mm:ss"));
+        let date = Format::new().set_num_format("yyyy-mm-dd");
+        let moment = Format::new().set_num_format("yyyy-mm-dd hh:mm:ss");
         Ok(Self {
             file,
             book,

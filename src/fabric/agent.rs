@@ -66,7 +66,8 @@ impl Session<'_> {
     async fn ask(&self, question: &str) -> Result<String> {
         self.send(None, "notifications/initialized", json!({})).await?;
         let listed = result(&self.send(Some(2), "tools/list", json!({})).await?)?;
-        let (tool, schema) = (&listed["tools"][0], &listed["tools"][0]["inputSchema"]);
+        let tool = &listed["tools"][0];
+        let schema = &listed["tools"][0]["inputSchema"];
         let argument =
             schema["required"][0].as_str().or_else(|| Some(schema["properties"].as_object()?.keys().next()?));
         let argument = argument.ok_or_else(|| Error::of(Kind::NotFound, "The agent offers nothing to ask."))?;

@@ -75,7 +75,8 @@ pub async fn search(http: &Http, text: &str, kind: Option<&'static str>) -> Resu
     if let Some(kind) = kind {
         search["filter"] = format!("Type eq '{kind}'").into();
     }
-    let (mut all, mut pages) = (Vec::new(), Progress::default());
+    let mut all = Vec::new();
+    let mut pages = Progress::default();
     loop {
         let page: Page = http.json(&Request::of(NonGet::SearchCatalog { search: search.clone() })).await?;
         // An entry that is not an item in a workspace is of no use here.

@@ -58,9 +58,6 @@ fn advise(error: Error) -> Error {
             "DAX needs the Build permission on the model, which Read or the Viewer role does not give, and the tenant \
              setting \"Semantic Model Execute Queries REST API\".",
         ),
-        _ if error.message.contains("3239575574") => {
-            error.hint("INFO functions are refused here. Use INFO.VIEW.*, or fabric_describe_model.")
-        }
         _ => error,
     }
 }

@@ -45,7 +45,8 @@ pub fn sql_kinds() -> Vec<ItemKind> {
 
 impl Item {
     pub fn endpoint(&self) -> Result<Endpoint> {
-        let (properties, twin) = (&self.properties, &self.properties["sqlEndpointProperties"]);
+        let properties = &self.properties;
+        let twin = &self.properties["sqlEndpointProperties"];
         let server = [&properties["serverFqdn"], &twin["connectionString"], &properties["connectionString"]];
         let Some(server) = server.into_iter().filter_map(Value::as_str).find(|server| !server.is_empty()) else {
             let status = twin["provisioningStatus"].as_str().unwrap_or("unknown");
@@ -54,8 +55,10 @@ impl Item {
             return Err(Error::of(Kind::NotFound, message)
                 .hint("A new one takes a minute or two. After `Failed`, retry in the portal."));
         };
-        let database =
-            properties["databaseName"].as_str().filter(|_| self.kind == ItemKind::SqlDatabase).unwrap_or(&self.name);
+        let database = match properties["databaseName"].as_str() {
+            Some(name) if self.kind == ItemKind::SqlDatabase => name,
+            _ => &self.name,
+        };
         // The hosted server knows a lakehouse by its endpoint's id, and a mirror by its own.
         let endpoint_id =
             twin["id"].as_str().and_then(|id| id.parse().ok()).filter(|_| self.kind != ItemKind::MirroredDatabase);

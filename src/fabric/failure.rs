@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::http::Response;
+use super::response::Response;
 use crate::config::Service;
 use crate::error::{Error, Kind};
 use crate::text::shorten;
@@ -12,6 +12,7 @@ pub const CAPACITY_OVERLOADED: &str = "CapacityLimitExceeded";
 
 #[rustfmt::skip]
 const HINTS: &[(&str, &str)] = &[
+("3239575574", "INFO functions are refused here. Use INFO.VIEW.*, or fabric_describe_model."),
     ("RequestDeniedByInboundPolicy", "The workspace or tenant only takes requests through its private link. Use that network."),
     ("ItemHasProtectedLabel", "A sensitivity label protects the item. Only someone who may remove the label can read it."),
     (CAPACITY_OVERLOADED, "The workspace's capacity is overloaded, and turns work away. Try later, or have an admin scale it up."),
@@ -66,7 +67,7 @@ pub fn from_body(body: &Value) -> Error {
     let mut messages: Vec<_> = layers
         .iter()
         .filter_map(|layer| layer["@message"].as_str().or(layer["message"].as_str()))
-        .chain(power_bi)
+        .chain(power_bi.clone())
         .collect();
     messages.dedup();
     let codes: Vec<_> =
@@ -76,9 +77,13 @@ pub fn from_body(body: &Value) -> Error {
     Error {
         kind: Kind::Other,
         status: None,
+        subject: None,
         message: shorten(&without_privacy_tags(&messages.join(" ")), 2000).into_owned(),
         code: code.map(|&code| code.to_owned()),
-        hint: HINTS.iter().find(|(known, _)| codes.contains(known)).map(|&(_, hint)| hint.to_owned()),
+        hint: HINTS
+            .iter()
+            .find(|(known, _)| codes.contains(known) || power_bi.clone().any(|code| code == *known))
+            .map(|&(_, hint)| hint.to_owned()),
     }
 }
 

@@ -5,10 +5,10 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::Value;
-use uuid::Uuid;
 
 use super::http::Http;
-use super::request::{NonGet, Request};
+pub use super::request::SqlItem;
+use super::request::{Door, NonGet, Request, SqlTool};
 use crate::error::{Error, Kind, Result};
 use crate::sql::guard::ReadOnlySql;
 use crate::sync::lock;
@@ -16,27 +16,6 @@ use crate::sync::lock;
 /// The server gives up after 300 seconds.
 const TIMEOUT: Duration = Duration::from_secs(320);
 const COLD_WORKSPACE: &str = "Could not obtain activation parameters";
-
-/// A warehouse, or another item's SQL endpoint.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
-pub struct SqlItem {
-    pub workspace: Uuid,
-    pub id: Uuid,
-}
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Door {
-    Global,
-    Item,
-}
-
-#[derive(Clone, Copy, PartialEq, strum::Display)]
-pub enum SqlTool {
-    #[strum(to_string = "execute_query")]
-    Live,
-    #[strum(to_string = "executeSQL")]
-    Documented,
-}
 
 pub enum Answer {
     /// `rows` is the count that the server states beside it.

@@ -4,10 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use reqwest::header::{CONTENT_LENGTH, CONTENT_TYPE, HeaderMap, RETRY_AFTER, WWW_AUTHENTICATE};
+use reqwest::header::CONTENT_LENGTH;
 use reqwest::{Method, StatusCode};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::TaskTracker;
 use url::Url;
@@ -15,6 +14,7 @@ use url::Url;
 use super::failure;
 use super::quota::Quotas;
 use super::request::Request;
+pub use super::response::{Response, unreadable};
 use crate::auth::{Auth, Token};
 use crate::config::{Audience, Hosts, Service};
 use crate::error::{Error, Kind, Result};
@@ -29,58 +29,6 @@ const SIDE_CALL_TIMEOUT: Duration = Duration::from_secs(10);
 const LARGEST_BODY: usize = 256 << 20;
 /// As many as finding an item by name uses at once.
 const WARM_CONNECTIONS: usize = 3;
-
-pub struct Response {
-    pub status: StatusCode,
-    pub headers: HeaderMap,
-    pub body: Vec<u8>,
-}
-
-impl Response {
-    pub fn header(&self, name: impl reqwest::header::AsHeaderName) -> Option<&str> {
-        self.headers.get(name)?.to_str().ok()
-    }
-
-    pub fn retry_after(&self) -> Option<Duration> {
-        self.header(RETRY_AFTER)?.trim().parse::<u32>().ok().map(|seconds| Duration::from_secs(seconds.into()))
-    }
-
-    /// What a 401 demands of the next sign-in, in base64. Only base64 is taken, since it goes into a command.
-    fn claims_challenge(&self) -> Option<&str> {
-        let mut challenges = self.headers.get_all(WWW_AUTHENTICATE).iter().filter_map(|value| value.to_str().ok());
-        let (claims, _) = challenges.find_map(|challenge| challenge.split_once("claims=\"")?.1.split_once('"'))?;
-        claims.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"+/=-_".contains(&byte)).then_some(claims)
-    }
-
-    pub fn json<T: DeserializeOwned>(&self) -> Result<T> {
-        serde_json::from_slice(self.json_text()).map_err(unreadable)
-    }
-
-    /// Power BI puts a byte order mark before its JSON.
-    pub fn json_text(&self) -> &[u8] {
-        self.body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&self.body)
-    }
-
-    /// A hosted MCP server's answer: plain JSON, or the event that holds it. Null if the events end without one.
-    pub fn rpc_answer(&self) -> Result<Value> {
-        if !self.header(CONTENT_TYPE).is_some_and(|kind| kind.starts_with("text/event-stream")) {
-            return self.json();
-        }
-        for event in String::from_utf8_lossy(self.json_text()).replace("\r\n", "\n").split("\n\n") {
-            let data: Vec<_> = event.lines().filter_map(|line| line.strip_prefix("data:")).collect();
-            if let Ok(message) = serde_json::from_str::<Value>(&data.join("\n"))
-                && message.get("method").is_none()
-            {
-                return Ok(message);
-            }
-        }
-        Ok(Value::Null)
-    }
-}
-
-pub fn unreadable(error: serde_json::Error) -> Error {
-    Error::new(format!("The service's reply cannot be read: {error}"))
-}
 
 /// A response whose body is still to come.
 pub struct Incoming {
@@ -150,7 +98,8 @@ impl Http {
             return;
         }
         for _ in 0..WARM_CONNECTIONS {
-            let (https, origin) = (self.https.clone(), origin.clone());
+            let https = self.https.clone();
+            let origin = origin.clone();
             tokio::spawn(async move {
                 https.client().await.ok()?.head(origin).timeout(SIDE_CALL_TIMEOUT).send().await.ok()
             });
@@ -186,7 +135,9 @@ impl Http {
         request: &Request,
         read: impl Fn(Incoming) -> F,
     ) -> Result<T> {
-        let (mut faults, mut renewed, mut throttled) = (0, false, None);
+        let mut faults = 0;
+        let mut renewed = false;
+        let mut throttled = None;
         self.prepare_origin(request.audience, request.origin(&self.hosts));
         let route = request.route();
         loop {

@@ -56,7 +56,8 @@ impl<'a> Kusto<'a> {
         if query.is_command() {
             return frames::read_command(&self.http.send(&request).await?.body, sink);
         }
-        let (mut incoming, mut reader) = (self.http.stream(&request).await?, frames::Reader::new(sink));
+        let mut incoming = self.http.stream(&request).await?;
+        let mut reader = frames::Reader::new(sink);
         while let Some(chunk) = incoming.chunk().await? {
             reader.push(&chunk)?;
         }

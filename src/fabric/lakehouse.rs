@@ -56,7 +56,8 @@ async fn catalog_list<T: DeserializeOwned>(http: &Http, first: Request) -> Resul
         next_page_token: Option<String>,
     }
 
-    let (mut all, mut pages) = (Vec::new(), super::paging::Progress::default());
+    let mut all = Vec::new();
+    let mut pages = super::paging::Progress::default();
     let mut request = first.clone();
     loop {
         let page: Page<T> = http.json(&request).await?;

@@ -22,6 +22,7 @@ mod quota;
 mod reference;
 pub mod relations;
 mod request;
+mod response;
 
 pub use endpoint::sql_kinds;
 pub use failure::{from_body as error_from_body, without_privacy_tags};

@@ -119,7 +119,8 @@ impl Names {
 
     /// The server of an SQL endpoint whose parent is hidden, or of a type that we do not know.
     pub(super) fn lone_endpoint(&self, workspace: Uuid, id: Uuid) -> Flight<Value> {
-        let (http, path) = (self.http.clone(), format!("workspaces/{workspace}/sqlEndpoints/{id}/connectionString"));
+        let http = self.http.clone();
+        let path = format!("workspaces/{workspace}/sqlEndpoints/{id}/connectionString");
         note_use(List::LoneEndpoint(id));
         self.lone_endpoints.get(id, self.ttl, async move { http.json(&Request::fabric(&path)).await })
     }

@@ -26,7 +26,7 @@ pub struct LakePath {
     segments: Vec<String>,
 }
 
-pub struct Entry {
+pub struct LakeEntry {
     pub name: String,
     /// `None` for a folder.
     pub size: Option<u64>,
@@ -130,7 +130,7 @@ impl LakePath {
     }
 
     /// Stops after the page that reaches `most`, and then says that there are more.
-    pub async fn list(&self, most: usize) -> Result<(Vec<Entry>, bool)> {
+    pub async fn list(&self, most: usize) -> Result<(Vec<LakeEntry>, bool)> {
         #[derive(Deserialize)]
         struct Page {
             paths: Vec<Listed>,
@@ -152,11 +152,13 @@ impl LakePath {
             .query("resource", "filesystem")
             .query("recursive", "false")
             .query("directory", directory.trim_end_matches('/'));
-        let (mut entries, mut pages, mut request) = (Vec::new(), Progress::default(), first.clone());
+        let mut entries = Vec::new();
+        let mut pages = Progress::default();
+        let mut request = first.clone();
         loop {
             let response = self.send(&request).await?;
             entries.extend(response.json::<Page>()?.paths.into_iter().map(|listed| {
-                Entry {
+                LakeEntry {
                     name: listed.name.rsplit('/').next().unwrap_or_default().to_owned(),
                     size: (Cell::from(&listed.is_directory).text() != "true")
                         .then(|| Cell::from(&listed.content_length).text().parse().unwrap_or(0)),

@@ -38,7 +38,9 @@ impl Progress {
 
 impl Http {
     pub async fn list<T: DeserializeOwned>(&self, first: &Request) -> Result<Vec<T>> {
-        let (mut all, mut pages, mut request) = (Vec::new(), Progress::default(), first.clone());
+        let mut all = Vec::new();
+        let mut pages = Progress::default();
+        let mut request = first.clone();
         loop {
             let page: Page<T> = self.json(&request).await?;
             all.extend(page.value.into_iter().flatten());

@@ -90,8 +90,11 @@ pub fn is_scanning() -> bool {
 
 /// Runs `work` on each of `inputs`, a few at once, and gives the outcomes in order. Its calls are paced.
 pub async fn scan<I, F: Future>(what: &str, inputs: Vec<I>, work: impl Fn(I) -> F) -> Vec<F::Output> {
-    let (total, turns) = (inputs.len(), tokio::sync::Semaphore::new(AT_ONCE));
-    let (done, work, turns) = (&std::sync::atomic::AtomicUsize::new(0), &work, &turns);
+    let total = inputs.len();
+    let turns = tokio::sync::Semaphore::new(AT_ONCE);
+    let done = &std::sync::atomic::AtomicUsize::new(0);
+    let work = &work;
+    let turns = &turns;
     let one = |input| async move {
         let _turn = turns.acquire().await;
         let outcome = work(input).await;
@@ -112,7 +115,8 @@ mod tests {
 
     #[tokio::test(start_paused = true)]
     async fn a_scan_stays_inside_the_limit_and_a_question_does_not_wait_for_it() {
-        let (quotas, began) = (Quotas::default(), Instant::now());
+        let quotas = Quotas::default();
+        let began = Instant::now();
         let call = |_| async {
             quotas.take_turn(&Route { quota: Quota::Platform, path: String::new() }).await;
             Instant::now()

@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use url::Url;
 use uuid::Uuid;
 
-use super::hosted_sql::{Door, SqlItem, SqlTool};
 use super::model::{Workspace, WorkspaceKind};
 use super::quota::{Quota, Route};
 use crate::config::{AgentAddress, Audience, Hosts, KustoHost, Service};
@@ -297,6 +296,27 @@ fn encode(text: &str) -> String {
     percent_encoding::utf8_percent_encode(text, RESERVED).to_string()
 }
 
+/// A warehouse, or another item's SQL endpoint.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct SqlItem {
+    pub workspace: Uuid,
+    pub id: Uuid,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Door {
+    Global,
+    Item,
+}
+
+#[derive(Clone, Copy, PartialEq, strum::Display)]
+pub enum SqlTool {
+    #[strum(to_string = "execute_query")]
+    Live,
+    #[strum(to_string = "executeSQL")]
+    Documented,
+}
+
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeSet;
@@ -311,7 +331,8 @@ mod tests {
         use NonGetDiscriminants as Variant;
 
         let settings = Settings::new(&Sources::default()).unwrap();
-        let (workspace, item) = (Uuid::nil(), Uuid::nil());
+        let workspace = Uuid::nil();
+        let item = Uuid::nil();
         let agent = &settings.agent.address(workspace, item);
         let host = &settings.hosts.check_kusto("https://a.kusto.fabric.microsoft.com").unwrap();
         let kql = ["T", ".show tables"].map(|text| crate::kql::check(text).unwrap());

@@ -115,17 +115,16 @@ pub struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     pub fn new(sink: &'a mut dyn Sink) -> Self {
-        let (frame, row, table, kind) = Default::default();
         Self {
             sink,
-            frame,
-            row,
+            frame: Vec::new(),
+            row: Vec::new(),
             depth: 0,
             in_rows: false,
             in_string: false,
             escaped: false,
-            table,
-            kind,
+            table: Table::default(),
+            kind: String::new(),
             sink_is_full: false,
             completed: false,
         }
@@ -139,7 +138,8 @@ impl<'a> Reader<'a> {
             if !quoted && byte.is_ascii_whitespace() {
                 continue;
             }
-            let (opens, closes) = (!quoted && matches!(byte, b'[' | b'{'), !quoted && matches!(byte, b']' | b'}'));
+            let opens = !quoted && matches!(byte, b'[' | b'{');
+            let closes = !quoted && matches!(byte, b']' | b'}');
             self.depth += usize::from(opens);
             match self.depth {
                 depth if self.in_rows && depth > ROWS_DEPTH => self.row.push(byte),
@@ -235,10 +235,13 @@ pub fn read_command(body: &[u8], sink: &mut dyn Sink) -> Result<()> {
     let index = tables
         .pop_if(|(_, last)| has_index && last.columns.starts_with(&["Ordinal".into(), "Kind".into()]))
         .map(|(rows, _)| rows);
-    tables.iter().filter(|_| index.is_some()).try_for_each(|(rows, table)| {
-        let is_status = table.columns.iter().any(|column| column == "StatusDescription");
-        rows.iter().filter(|_| is_status).try_for_each(|row| check_status(table, row))
-    })?;
+    for (rows, table) in &tables {
+        if index.is_some() && table.columns.iter().any(|column| column == "StatusDescription") {
+            for row in rows {
+                check_status(table, row)?;
+            }
+        }
+    }
     let is_result =
         |at: usize| index.as_ref().is_none_or(|index| index.get(at).is_some_and(|row| row[1].text() == "QueryResult"));
     for (_, (rows, table)) in tables.into_iter().enumerate().filter(|(at, _)| is_result(*at)) {

@@ -132,7 +132,8 @@ pub fn words(name: &str) -> Vec<String> {
 pub fn runs(piece: &str) -> impl Iterator<Item = &str> {
     let bytes = piece.as_bytes();
     let begins_run = move |at: usize| {
-        let (before, here) = (bytes[at - 1], bytes[at]);
+        let before = bytes[at - 1];
+        let here = bytes[at];
         let follows_acronym = bytes.get(at + 1).is_some_and(u8::is_ascii_lowercase);
         before.is_ascii_digit() != here.is_ascii_digit()
             || (here.is_ascii_uppercase() && (before.is_ascii_lowercase() || follows_acronym))

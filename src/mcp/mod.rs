@@ -54,7 +54,7 @@ pub async fn serve(instance: String, settings: Result<Settings>) -> Result<()> {
     let settings = offered.clone().and(settings);
     let calls = Arc::new(OnceLock::new());
     if let Err(error) = &settings {
-        eprintln!("error: {}", crate::reply::terminal::inert(&error.to_string(), true));
+        eprintln!("error: {}", crate::reply::terminal::inert_lines(&error.to_string()));
     }
     let input_ended = CancellationToken::new();
     let tools = offered.unwrap_or_else(|_| tools::ALL.iter().collect());
@@ -103,10 +103,8 @@ impl Server {
         let began = std::time::Instant::now();
         let report = |status: String| {
             let Some(token) = context.meta.get_progress_token() else { return };
-            let (peer, update) = (
-                context.peer.clone(),
-                ProgressNotificationParam::new(token, began.elapsed().as_secs_f64()).with_message(status),
-            );
+            let peer = context.peer.clone();
+            let update = ProgressNotificationParam::new(token, began.elapsed().as_secs_f64()).with_message(status);
             tokio::spawn(async move { peer.notify_progress(update).await });
         };
         match tool {

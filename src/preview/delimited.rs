@@ -3,21 +3,22 @@
 use super::Preview;
 use super::dialect::{Dialect, Flaw, Quoting, best_fit};
 use super::grid::{Grid, SPARE_ROWS};
+use super::room::Extent;
 use super::room::{MOST_COLUMNS, text_cell};
 use crate::error::{Error, Result};
 use crate::table::Cell;
 
 pub fn is_table(text: &str) -> bool {
-    best_fit(text, false).is_some_and(|fit| fit.even > 2 && fit.even + 2 >= fit.judged)
+    best_fit(text, Extent::Start).is_some_and(|fit| fit.even > 2 && fit.even + 2 >= fit.judged)
 }
 
 /// `whole` says that `text` is all of the file.
-pub fn read(file: &str, whole: bool, limit: usize) -> Result<Preview> {
+pub fn read(file: &str, extent: Extent, limit: usize) -> Result<Preview> {
     let (delimiter, text) = match stated_delimiter(file) {
         Some((delimiter, rest)) => (Some(delimiter), rest),
-        None => (best_fit(file, whole).map(|fit| fit.delimiter), file),
+        None => (best_fit(file, extent).map(|fit| fit.delimiter), file),
     };
-    let dialect = Dialect::new(text, whole, delimiter);
+    let dialect = Dialect::new(text, extent, delimiter);
     let start_of = |record: &csv::StringRecord| record.position().map_or(0, |position| position.byte() as usize);
     let mut grid = Grid::default();
     let mut read_to = 0;
@@ -25,7 +26,7 @@ pub fn read(file: &str, whole: bool, limit: usize) -> Result<Preview> {
     while let Some(record) = records.next() {
         let end = records.peek().map_or(text.len(), start_of);
         let raw = &text[start_of(&record)..end];
-        let is_cut = !whole && end == text.len() && !is_ended(raw, dialect);
+        let is_cut = extent == Extent::Start && end == text.len() && !is_ended(raw, dialect);
         if is_cut || grid.is_full(limit + SPARE_ROWS) {
             grid.has_more = true;
             break;
@@ -40,11 +41,11 @@ pub fn read(file: &str, whole: bool, limit: usize) -> Result<Preview> {
         }
         read_to = end;
     }
-    grid.has_more |= !whole;
+    grid.has_more |= extent == Extent::Start;
 
     let line_of = |at: usize| file[..file.len() - text.len() + at].matches('\n').count() + 1;
     let mut preview = grid.into_preview(limit);
-    match dialect.worst_flaw(&text[..read_to], true) {
+    match dialect.worst_flaw(&text[..read_to], Extent::Whole) {
         Some(Flaw::NeverClosed { at }) => {
             return Err(Error::new(format!("A quote that opens on line {} is never closed.", line_of(at)))
                 .hint("A quote inside a value must be doubled, or follow a backslash."));
@@ -71,7 +72,7 @@ fn stated_delimiter(text: &str) -> Option<(u8, &str)> {
 }
 
 fn is_ended(row: &str, dialect: Dialect) -> bool {
-    row.ends_with('\n') && !matches!(dialect.worst_flaw(row, true), Some(Flaw::NeverClosed { .. }))
+    row.ends_with('\n') && !matches!(dialect.worst_flaw(row, Extent::Whole), Some(Flaw::NeverClosed { .. }))
 }
 
 /// Those that the parser passes over on its way from `at` to a row.
@@ -104,7 +105,7 @@ mod tests {
                 .from_writer(preamble.as_bytes().to_vec());
             [&header].into_iter().chain(&rows).for_each(|row| writer.write_record(row).unwrap());
             let text = String::from_utf8(writer.into_inner().unwrap()).unwrap();
-            let table = read(&text, true, 50).unwrap().table.unwrap();
+            let table = read(&text, Extent::Whole, 50).unwrap().table.unwrap();
             assert_eq!(table.columns, header, "{text}");
             let texts = |row: &Vec<Cell>| row.iter().map(|cell| cell.text().into_owned()).collect::<Vec<_>>();
             assert_eq!(table.rows.iter().map(texts).collect::<Vec<_>>(), rows, "{text}");

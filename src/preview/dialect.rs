@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use super::grid::looks_like_a_value;
+use super::room::Extent;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 const ROWS_JUDGED: usize = 60;
@@ -35,10 +36,10 @@ pub enum Flaw {
 
 impl Dialect {
     /// `whole` says that `text` is all of the file.
-    pub fn new(text: &str, whole: bool, delimiter: Option<u8>) -> Self {
+    pub fn new(text: &str, extent: Extent, delimiter: Option<u8>) -> Self {
         let with = |quoting| Self { delimiter, quoting };
-        let doubled = with(Quoting::Doubled).worst_flaw(text, whole);
-        if doubled.is_some() && text.contains("\\\"") && with(Quoting::Backslash).worst_flaw(text, whole).is_none() {
+        let doubled = with(Quoting::Doubled).worst_flaw(text, extent);
+        if doubled.is_some() && text.contains("\\\"") && with(Quoting::Backslash).worst_flaw(text, extent).is_none() {
             return with(Quoting::Backslash);
         }
         let is_plain = match doubled {
@@ -61,7 +62,7 @@ impl Dialect {
     }
 
     /// The parser minds none of these, and would drop quotes or swallow rows.
-    pub fn worst_flaw(self, text: &str, whole: bool) -> Option<Flaw> {
+    pub fn worst_flaw(self, text: &str, extent: Extent) -> Option<Flaw> {
         if self.quoting == Quoting::None {
             return None;
         }
@@ -78,7 +79,7 @@ impl Dialect {
             }
             let Some(closing) = self.closing_quote(bytes, opening + 1) else {
                 // The rest of a file that is cut may well close a short value.
-                let is_open = whole || bytes.len() - opening > BYTES_JUDGED / 2;
+                let is_open = extent == Extent::Whole || bytes.len() - opening > BYTES_JUDGED / 2;
                 return if is_open { Some(Flaw::NeverClosed { at: opening }) } else { worst };
             };
             at = closing + 1;
@@ -110,17 +111,19 @@ pub struct Fit {
     fields: usize,
 }
 
-pub fn best_fit(text: &str, whole: bool) -> Option<Fit> {
+pub fn best_fit(text: &str, extent: Extent) -> Option<Fit> {
     let three_lines: usize = text.split_inclusive('\n').take(3).map(str::len).sum();
     let start = &text[..text.floor_char_boundary(BYTES_JUDGED.max(three_lines))];
-    let fits = DELIMITERS.iter().filter_map(|&delimiter| fit(start, whole && start.len() == text.len(), delimiter));
+    let fits = DELIMITERS
+        .iter()
+        .filter_map(|&delimiter| fit(start, if start.len() == text.len() { extent } else { Extent::Start }, delimiter));
     // Of two that fit alike, the comma is the one more often found inside values.
     fits.max_by_key(|fit| (fit.even, fit.delimiter != b',', fit.fields))
 }
 
 /// A mark that splits some values but not the line above them is a decimal comma, or prose.
-fn fit(text: &str, whole: bool, delimiter: u8) -> Option<Fit> {
-    let rows: Vec<_> = Dialect::new(text, whole, Some(delimiter)).records(text).take(ROWS_JUDGED).collect();
+fn fit(text: &str, extent: Extent, delimiter: u8) -> Option<Fit> {
+    let rows: Vec<_> = Dialect::new(text, extent, Some(delimiter)).records(text).take(ROWS_JUDGED).collect();
     let mut counts = HashMap::<usize, usize>::new();
     for row in rows.iter().filter(|row| row.len() > 1) {
         *counts.entry(row.len()).or_default() += 1;

@@ -6,6 +6,7 @@ use serde_json::value::RawValue;
 
 use super::Preview;
 use super::grid::{Grid, SPARE_ROWS};
+use super::room::Extent;
 use super::room::{MOST_COLUMNS, Room, bounded};
 use crate::error::{Error, Result};
 use crate::mask::mask;
@@ -117,10 +118,10 @@ impl<'a> Cursor<'a> {
         Ok(())
     }
 
-    fn lines(&mut self, rows: &mut Rows<'a>, whole: bool) -> Result<(), Stop> {
+    fn lines(&mut self, rows: &mut Rows<'a>, extent: Extent) -> Result<(), Stop> {
         while self.peek().is_some() && rows.count <= rows.limit + SPARE_ROWS {
             let row = self.value()?;
-            if !whole && self.at == self.text.len() {
+            if extent == Extent::Start && self.at == self.text.len() {
                 return Err(Stop::End);
             }
             rows.push(row);
@@ -154,14 +155,14 @@ fn is_among(quoted: &str, names: &[&str]) -> bool {
 }
 
 /// Each value is one record. `whole` says that `text` is all of the file.
-pub fn read_lines(text: &str, whole: bool, limit: usize) -> Result<Preview> {
+pub fn read_lines(text: &str, extent: Extent, limit: usize) -> Result<Preview> {
     let mut rows = Rows::new(limit);
-    let outcome = Cursor { text, at: 0, header: None }.lines(&mut rows, whole);
-    preview(&rows, outcome, whole)
+    let outcome = Cursor { text, at: 0, header: None }.lines(&mut rows, extent);
+    preview(&rows, outcome, extent)
 }
 
 /// `whole` says that `text` is all of the file.
-pub fn read(text: &str, whole: bool, limit: usize) -> Result<Preview> {
+pub fn read(text: &str, extent: Extent, limit: usize) -> Result<Preview> {
     let mut probe = Cursor { text, at: 0, header: None };
     // Spark writes JSON Lines under the name `.json`.
     let has_several_values = probe.value().is_ok() && probe.peek().is_some();
@@ -170,37 +171,39 @@ pub fn read(text: &str, whole: bool, limit: usize) -> Result<Preview> {
         Some('[') if !has_several_values => {
             let mut rows = Rows::new(limit);
             let outcome = cursor.array(&mut rows);
-            preview(&rows, outcome, whole)
+            preview(&rows, outcome, extent)
         }
-        Some('{') if !has_several_values => read_object(cursor, whole, limit),
-        _ => read_lines(text, whole, limit),
+        Some('{') if !has_several_values => read_object(cursor, extent, limit),
+        _ => read_lines(text, extent, limit),
     }
 }
 
-fn read_object(mut cursor: Cursor, whole: bool, limit: usize) -> Result<Preview> {
+fn read_object(mut cursor: Cursor, extent: Extent, limit: usize) -> Result<Preview> {
     let mut members = Vec::new();
     let outcome = cursor.members(&mut members, limit);
     let arrays = members.iter().filter_map(|(name, rows)| Some((*name, rows.as_ref()?)));
     let likeliest =
         arrays.rev().max_by_key(|(name, rows)| (is_among(name, ROWS), !is_among(name, BESIDE_ROWS), rows.count));
-    let Some((name, rows)) = likeliest else { return read_lines(cursor.text, whole, limit) };
+    let Some((name, rows)) = likeliest else { return read_lines(cursor.text, extent, limit) };
     let mut note = format!("The rows are the member {}.", shorten(&mask(name), 100));
     let others: Vec<_> = members.iter().map(|(other, _)| *other).filter(|other| *other != name).take(100).collect();
     if !others.is_empty() {
         note.push_str(&format!(" Not shown: {}.", shorten(&mask(&others.join(", ")), 300)));
     }
     let mut rows = Rows { kept: rows.kept.clone(), ..*rows };
-    if let Some(header) = cursor.header.filter(|_| is_grid(&rows.kept)) {
+    if let Some(header) = cursor.header
+        && is_grid(&rows.kept)
+    {
         rows.kept.insert(0, header);
         rows.count += 1;
     }
-    Ok(preview(&rows, outcome, whole)?.note(note))
+    Ok(preview(&rows, outcome, extent)?.note(note))
 }
 
-fn preview(rows: &Rows, outcome: Result<(), Stop>, whole: bool) -> Result<Preview> {
+fn preview(rows: &Rows, outcome: Result<(), Stop>, extent: Extent) -> Result<Preview> {
     let fault = match outcome {
         Err(Stop::Broken(why)) => Some(why),
-        Err(Stop::End) if whole => Some("it ends in the middle of a value".to_owned()),
+        Err(Stop::End) if extent == Extent::Whole => Some("it ends in the middle of a value".to_owned()),
         _ => None,
     };
     if let Some(why) = &fault
@@ -208,7 +211,7 @@ fn preview(rows: &Rows, outcome: Result<(), Stop>, whole: bool) -> Result<Previe
     {
         return Err(Error::new(format!("The file is not JSON: {why}.")).hint(USUAL_CAUSES));
     }
-    let goes_on = !whole && fault.is_none();
+    let goes_on = extent == Extent::Start && fault.is_none();
     let mut preview = if is_grid(&rows.kept) {
         grid(rows, goes_on)
     } else {
@@ -219,7 +222,9 @@ fn preview(rows: &Rows, outcome: Result<(), Stop>, whole: bool) -> Result<Previe
         preview
     };
     let is_cut_short = preview.table.as_ref().is_some_and(|table| !table.capped);
-    if let Some(why) = fault.filter(|_| is_cut_short) {
+    if let Some(why) = fault
+        && is_cut_short
+    {
         preview.leave_out(format!("Reading stopped where the file is not JSON: {why}. {USUAL_CAUSES}"));
     }
     Ok(preview)
@@ -280,9 +285,9 @@ mod tests {
     #[test]
     fn json_that_is_cut_anywhere_gives_only_whole_rows() {
         let text = r#"{"count": 3, "value": [{"a": 1.50, "b": "]"}, {"a": 12345}, {"b": {"c": [1]}}]}"#;
-        let all = read(text, true, 50).unwrap().table.unwrap().rows;
+        let all = read(text, Extent::Whole, 50).unwrap().table.unwrap().rows;
         for end in 0..text.len() {
-            let table = read(&text[..end], false, 50).unwrap().table.unwrap();
+            let table = read(&text[..end], Extent::Start, 50).unwrap().table.unwrap();
             assert!(table.capped && table.rows.iter().zip(&all).all(|(row, whole)| whole.starts_with(row)), "{end}");
         }
     }

@@ -19,6 +19,7 @@ use bytes::Bytes;
 pub use delimited::read as read_delimited;
 pub use json::read as read_json;
 pub use parquet_bytes::{first_text as parquet_first_text, row_count as parquet_row_count};
+pub use room::Extent;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 pub use text_file::encoding_named;

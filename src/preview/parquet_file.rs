@@ -138,7 +138,8 @@ fn restore_int96(group: &dyn RowGroupReader, rows: &mut [Vec<Cell>]) -> parquet:
             && column.max_rep_level() == 0
     }) {
         let ColumnReader::Int96ColumnReader(mut reader) = group.get_column_reader(leaf)? else { continue };
-        let (mut values, index) = (Vec::new(), schema.get_column_root_idx(leaf));
+        let mut values = Vec::new();
+        let index = schema.get_column_root_idx(leaf);
         reader.read_records(rows.len(), Some(&mut Vec::new()), Some(&mut Vec::new()), &mut values)?;
         for (cell, value) in rows.iter_mut().map(|row| &mut row[index]).filter(|cell| **cell != Cell::Null).zip(values)
         {

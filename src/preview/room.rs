@@ -6,7 +6,7 @@ use crate::text::grouped;
 
 pub const MOST_COLUMNS: usize = 2000;
 const LONGEST_CELL: usize = 32 << 10;
-const HEAVIEST_TABLE: usize = 32 << 20;
+const MAX_TABLE_BYTES: usize = 32 << 20;
 
 /// A cut goes back to the end of a word, since half a token would no longer be known for one.
 pub fn text_cell(text: &str) -> Cell {
@@ -43,7 +43,7 @@ impl Room {
     }
 
     pub fn is_full(&self) -> bool {
-        self.text + self.rows * self.columns.min(MOST_COLUMNS) * size_of::<Cell>() > HEAVIEST_TABLE
+        self.text + self.rows * self.columns.min(MOST_COLUMNS) * size_of::<Cell>() > MAX_TABLE_BYTES
     }
 
     pub fn name_what_is_left_out(&self, preview: &mut Preview) {
@@ -54,4 +54,11 @@ impl Room {
             preview.leave_out("A preview holds at most 32 MiB of cells, whatever `limit` is.".into());
         }
     }
+}
+
+/// How much of its file a text is.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Extent {
+    Whole,
+    Start,
 }

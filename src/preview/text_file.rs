@@ -4,6 +4,7 @@ use std::io::Read;
 
 use encoding_rs::{DecoderResult, Encoding, UTF_8};
 
+use super::room::Extent;
 use super::{FIRST_READ, Fetch, Format, Preview, Wanted, delimited, json};
 use crate::analysis::Part;
 use crate::error::{Error, Result};
@@ -52,7 +53,9 @@ pub fn read(mut bytes: Vec<u8>, wanted: &Wanted, fetch: &Fetch) -> Result<Previe
             Ending::BadByte { line } if preview.row_count() < wanted.rows => {
                 let name = encoding.name();
                 preview.leave_out(format!("Reading stopped at line {line}, which is not {name}. {GIVE_ENCODING}"));
-                preview.table.iter_mut().for_each(|table| table.capped = false);
+                if let Some(table) = &mut preview.table {
+                    table.capped = false;
+                }
             }
             Ending::MoreToRead if !has_enough && length == LONGEST_READ => {
                 preview.leave_out("A preview reads at most 32 MiB of text, whatever `limit` is.".into());
@@ -76,13 +79,13 @@ fn next_length(length: u64, rows: usize, wanted: usize) -> u64 {
 }
 
 fn parse(Text { text, ending }: &Text, wanted: &Wanted) -> Result<Preview> {
-    let whole = *ending == Ending::EndOfFile;
+    let extent = if *ending == Ending::EndOfFile { Extent::Whole } else { Extent::Start };
     match wanted.format() {
-        Format::Delimited => delimited::read(text, whole, wanted.rows),
-        Format::MaybeDelimited if delimited::is_table(text) => delimited::read(text, whole, wanted.rows),
-        Format::Json => json::read(text, whole, wanted.rows),
-        Format::JsonLines => json::read_lines(text, whole, wanted.rows),
-        Format::Notebook if whole => {
+        Format::Delimited => delimited::read(text, extent, wanted.rows),
+        Format::MaybeDelimited if delimited::is_table(text) => delimited::read(text, extent, wanted.rows),
+        Format::Json => json::read(text, extent, wanted.rows),
+        Format::JsonLines => json::read_lines(text, extent, wanted.rows),
+        Format::Notebook if extent == Extent::Whole => {
             let part = Part::new("preview.ipynb".into(), text.as_bytes());
             let cells = part.masked().readable();
             let cells =
@@ -90,7 +93,7 @@ fn parse(Text { text, ending }: &Text, wanted: &Wanted) -> Result<Preview> {
             Ok(as_text(&cells?, *ending))
         }
         Format::Notebook => Ok(Preview::default()),
-        _ if text.is_empty() && !whole => Ok(Preview::default()),
+        _ if text.is_empty() && extent == Extent::Start => Ok(Preview::default()),
         _ => Ok(as_text(text, *ending)),
     }
 }

@@ -77,7 +77,8 @@ fn first_rows(book: &mut Xlsx<Cursor<Bytes>>, sheet: &str, most: usize) -> Resul
         if value.text().trim().is_empty() {
             continue;
         }
-        let (own_row, column) = (found.pos.0, found.pos.1 as usize);
+        let own_row = found.pos.0;
+        let column = found.pos.1 as usize;
         if own_row != row_number && !row.is_empty() {
             grid.push(std::mem::take(&mut row), columns);
             grid.skip_empty_rows(own_row.saturating_sub(row_number + 1) as usize);

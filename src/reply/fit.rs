@@ -66,7 +66,8 @@ fn split_columns(table: Table, room: usize) -> Vec<Table> {
     if heading + table.columns.len() * (SHORTEST_CUT + 1) <= room {
         return vec![table];
     }
-    let (mut starts, mut used) = (vec![0], 0);
+    let mut starts = vec![0];
+    let mut used = 0;
     for index in 0..table.columns.len() {
         let cost = cost(index);
         if used + cost > room && used > 0 {

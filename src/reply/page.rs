@@ -73,7 +73,8 @@ impl Paged {
         notes.extend(filling.any_cut.then(|| "Long cells are cut; select one alone to page it whole.".into()));
         notes.extend((!ended).then(|| "fabric_more has the next page.".into()));
         notes.extend((ended && cap.is_some()).then(|| reply.way_past_cap().into()));
-        let (capped, cursor) = (cap.is_some(), (!ended).then_some(cursor));
+        let capped = cap.is_some();
+        let cursor = (!ended).then_some(cursor);
         let envelope = Envelope {
             context,
             truncated: !ended || capped || reply.partial,
@@ -100,7 +101,10 @@ impl Paged {
             }
             page.room = page.room.saturating_sub(heading);
             let left = &table.rows[page.at.row..];
-            let limit = self.reply.limit.filter(|_| page.at.table == 0).unwrap_or(usize::MAX);
+            let limit = match self.reply.limit {
+                Some(limit) if page.at.table == 0 => limit,
+                _ => usize::MAX,
+            };
             let mut rows = Vec::new();
             for cells in left.iter().take(limit) {
                 let must_fit = opens_page && rows.is_empty();
@@ -145,7 +149,8 @@ impl Paged {
         while let Some(text) = self.reply.texts.get(page.at.text) {
             let continued = if page.at.byte > 0 { " (continued)" } else { "" };
             let heading = format!("--- {}{continued} ---\n", shorten(&text.title, 300));
-            let (left, room) = (&text.body[page.at.byte..], page.room.saturating_sub(heading.len()));
+            let left = &text.body[page.at.byte..];
+            let room = page.room.saturating_sub(heading.len());
             let mut end = left.floor_char_boundary(room);
             if end < left.len() || heading.len() > page.room {
                 if room < self.budget / 8 && !(page.slices.is_empty() && page.texts.is_empty()) {
@@ -191,7 +196,9 @@ mod tests {
                 reply = reply.table(Table::of(&names, rows));
             }
             let paged = Paged::new(Shown::new(reply.text("code", random_text(rng, 40_000))), budget);
-            let (mut cells, mut text, mut next) = (0, String::new(), Some(Position::default()));
+            let mut cells = 0;
+            let mut text = String::new();
+            let mut next = Some(Position::default());
             while let Some(start) = next {
                 let page = paged.page(start, "abcdefgh-12");
                 assert!(page.blocks.iter().map(String::len).sum::<usize>() <= budget, "seed {seed}");

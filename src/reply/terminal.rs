@@ -22,9 +22,9 @@ pub fn render(reply: &Shown) -> String {
     let texts = reply
         .texts
         .iter()
-        .map(|text| format!("--- {} ---\n{}\n", inert(&text.title, false), inert(text.body.trim_end(), true)));
+        .map(|text| format!("--- {} ---\n{}\n", inert(&text.title), inert_lines(text.body.trim_end())));
     sections.extend(texts);
-    sections.push(reply.notes.iter().cloned().chain(reply.omission()).map(|note| inert(&note, true) + "\n").collect());
+    sections.push(reply.notes.iter().cloned().chain(reply.omission()).map(|note| inert_lines(&note) + "\n").collect());
     sections.retain(|section| !section.is_empty());
     sections.join("\n")
 }
@@ -33,14 +33,14 @@ pub fn render(reply: &Shown) -> String {
 fn lines(value: &Value) -> Vec<String> {
     let objects = value.as_array().into_iter().flatten().filter_map(Value::as_object);
     let members: Vec<_> = objects.flatten().map(|(key, value)| format!("{key}: {}", plain(value))).collect();
-    if members.is_empty() { vec![plain(value)] } else { members }.iter().map(|line| inert(line, false)).collect()
+    if members.is_empty() { vec![plain(value)] } else { members }.iter().map(|line| inert(line)).collect()
 }
 
 /// A cell with line breaks takes several lines, in its own column.
 fn row_lines(row: &[Cell]) -> Vec<Vec<String>> {
     let split = |cell: &Cell| match cell {
         Cell::Null => vec!["NULL".to_owned()],
-        _ => cell.text().split('\n').map(|line| inert(line, false)).collect(),
+        _ => cell.text().split('\n').map(inert).collect(),
     };
     let mut cells: Vec<_> = row.iter().map(|cell| split(cell).into_iter()).collect();
     let height = cells.iter().map(ExactSizeIterator::len).max().unwrap_or(1);
@@ -58,7 +58,7 @@ fn plain(value: &Value) -> String {
 }
 
 fn table(table: &Table, rows: &[Vec<Cell>]) -> String {
-    let mut lines: Vec<Vec<String>> = vec![table.columns.iter().map(|name| inert(name, false)).collect()];
+    let mut lines: Vec<Vec<String>> = vec![table.columns.iter().map(|name| inert(name)).collect()];
     lines.extend(rows.iter().flat_map(|row| row_lines(row)));
     let columns = 0..table.columns.len();
     let widest = |index: usize| lines.iter().map(|line| line[index].width()).max().unwrap_or(0).min(WIDEST_PADDING);
@@ -70,7 +70,7 @@ fn table(table: &Table, rows: &[Vec<Cell>]) -> String {
         .collect();
     lines.insert(1, widths.iter().map(|&width| "-".repeat(width)).collect());
 
-    let mut out = table.title.as_ref().map(|title| inert(title, false) + "\n").unwrap_or_default();
+    let mut out = table.title.as_ref().map(|title| inert(title) + "\n").unwrap_or_default();
     for line in &lines {
         let pad = |(index, cell): (usize, &String)| {
             let padding = " ".repeat(widths[index].saturating_sub(cell.width()));
@@ -82,14 +82,22 @@ fn table(table: &Table, rows: &[Vec<Cell>]) -> String {
 }
 
 /// Data must not drive the terminal, so control characters are spelt out.
-pub fn inert(text: &str, keep_lines: bool) -> String {
+pub fn inert(text: &str) -> String {
+    spelt_out(text, char::is_control)
+}
+
+/// As `inert`, for text that has lines and tabs of its own.
+pub fn inert_lines(text: &str) -> String {
+    spelt_out(&text.replace('\r', ""), |c| c.is_control() && c != '\n' && c != '\t')
+}
+
+fn spelt_out(text: &str, is_spelt_out: impl Fn(char) -> bool) -> String {
     let mut out = String::with_capacity(text.len());
     for c in text.chars() {
-        match c {
-            '\n' | '\t' if keep_lines => out.push(c),
-            '\r' if keep_lines => {}
-            _ if c.is_control() => out.extend(c.escape_debug()),
-            _ => out.push(c),
+        if is_spelt_out(c) {
+            out.extend(c.escape_debug());
+        } else {
+            out.push(c);
         }
     }
     out

@@ -46,7 +46,8 @@ pub async fn causes(http: &Http, workspace: Uuid, item: &Item, run: &Run) -> Vec
     match (&item.kind, run.id.parse()) {
         (ItemKind::DataPipeline, Ok(id)) => {
             let hour = TimeDelta::hours(1);
-            let (after, before) = (run.start.unwrap_or_default() - hour, run.end.unwrap_or_else(Utc::now) + hour);
+            let after = run.start.unwrap_or_default() - hour;
+            let before = run.end.unwrap_or_else(Utc::now) + hour;
             let order = json!([{"orderBy": "ActivityRunStart", "order": "DESC"}]);
             let filter = json!({"filters": [], "orderBy": order, "lastUpdatedAfter": after.format("%FT%TZ").to_string(), "lastUpdatedBefore": before.format("%FT%TZ").to_string()});
             in_pipeline(http, workspace, id, &filter, stated, DEEPEST).await
@@ -129,7 +130,9 @@ async fn in_activity(
     let stated = Cause { path, error: error_text([&activity["error"]]).unwrap_or_default(), ..Cause::default() };
     let (output, id) =
         (&activity["output"], |value: &Value| value.as_str()?.parse::<Uuid>().ok().filter(|id| !id.is_nil()));
-    if let Some(child) = id(&output["pipelineRunId"]).filter(|_| depth > 0) {
+    if let Some(child) = id(&output["pipelineRunId"])
+        && depth > 0
+    {
         return in_pipeline(
             http,
             id(&activity["input"]["workspaceId"]).unwrap_or(workspace),

@@ -76,7 +76,9 @@ fn innermost(error: &Value, said: &mut Vec<String>) {
                 "value",
                 "moreDetails",
             ];
-            telling.iter().filter_map(|key| members.get(*key)).for_each(|each| innermost(each, said));
+            for each in telling.iter().filter_map(|key| members.get(*key)) {
+                innermost(each, said);
+            }
         }
         _ => {}
     }
@@ -84,7 +86,9 @@ fn innermost(error: &Value, said: &mut Vec<String>) {
 
 fn error_text<'a>(errors: impl IntoIterator<Item = &'a Value>) -> Option<String> {
     let mut said = Vec::new();
-    errors.into_iter().for_each(|error| innermost(error, &mut said));
+    for error in errors {
+        innermost(error, &mut said);
+    }
     (!said.is_empty()).then(|| mask(&without_privacy_tags(&said.join(": "))).into_owned())
 }
 

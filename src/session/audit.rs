@@ -12,14 +12,14 @@ use crate::services::Services;
 use crate::tools::Arguments;
 
 /// Writes its line when dropped, so that a cancelled call has one too.
-pub struct Entry<'a> {
+pub struct AuditRecord<'a> {
     file: File,
     services: &'a Services,
     line: Value,
     began: Instant,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> AuditRecord<'a> {
     /// A call that cannot be logged does not run.
     pub fn begin(services: &'a Services, tool: &str, arguments: &Arguments) -> Result<Option<Self>> {
         let Some(path) = &services.settings.audit_log else { return Ok(None) };
@@ -61,7 +61,7 @@ impl<'a> Entry<'a> {
     }
 }
 
-impl Drop for Entry<'_> {
+impl Drop for AuditRecord<'_> {
     fn drop(&mut self) {
         if !self.line.is_null()
             && let Err(error) = self.write()

@@ -17,14 +17,17 @@ use crate::tools::{Arguments, Spec};
 
 /// `arguments` have passed the tool's signature.
 pub async fn run(services: &Services, tool: &Spec, arguments: Arguments) -> Result<Shown> {
-    let (began, audit) = (Instant::now(), audit::Entry::begin(services, tool.name, &arguments)?);
+    let began = Instant::now();
+    let audit = audit::AuditRecord::begin(services, tool.name, &arguments)?;
     let call = services.names.despite_stale_ids(|| (tool.run)(services, arguments.clone()));
     let outcome = match route::watch(call).await {
         (Ok(reply), Some(route)) => Ok(over_https(reply, &route)),
         (Err(error), Some(_)) => Err(Error { message: format!("{} (sql_route: https)", error.message), ..error }),
         (outcome, None) => outcome,
     };
-    audit.into_iter().try_for_each(|entry| entry.end(outcome.as_ref().err()))?;
+    if let Some(record) = audit {
+        record.end(outcome.as_ref().err())?;
+    }
     tracing::info!(
         "{} {} after {} ms",
         tool.name,

@@ -93,10 +93,12 @@ fn home() -> Result<PathBuf> {
 }
 
 fn application_data() -> Result<PathBuf> {
-    let (name, usual) = match () {
-        () if cfg!(windows) => (Some("APPDATA"), r"AppData\Roaming"),
-        () if cfg!(target_os = "macos") => (None, "Library/Application Support"),
-        () => (Some("XDG_CONFIG_HOME"), ".config"),
+    let (name, usual) = if cfg!(windows) {
+        (Some("APPDATA"), r"AppData\Roaming")
+    } else if cfg!(target_os = "macos") {
+        (None, "Library/Application Support")
+    } else {
+        (Some("XDG_CONFIG_HOME"), ".config")
     };
     name.and_then(variable).map_or_else(|| Ok(home()?.join(usual)), |folder| Ok(folder.into()))
 }

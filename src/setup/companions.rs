@@ -2,10 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::entry::Entry;
+use super::entry::{Entry, FABRIC_CORE};
 use crate::error::{Error, Result};
 
-pub const FABRIC_CORE: &str = "https://api.fabric.microsoft.com/v1/mcp/core";
 /// Its flags change between builds, so the version is always pinned.
 pub const POWER_BI_VERSION: &str = "0.5.0-beta.13";
 const USUAL_POWER_BI_EXE: &str = r"C:\MCPServers\PowerBIModelingMCP\extension\server\powerbi-modeling-mcp.exe";

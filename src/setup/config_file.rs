@@ -68,7 +68,9 @@ impl ConfigFile {
                 all.insert(name.to_owned(), entry.clone());
             }
             (None, Some(all)) => {
-                servers.get(name).into_iter().for_each(|member| member.remove());
+                if let Some(member) = servers.get(name) {
+                    member.remove();
+                }
                 all.shift_remove(name);
             }
         }
@@ -87,7 +89,8 @@ impl ConfigFile {
         let after = self.entries();
         let mut lines = String::new();
         for name in before.keys().chain(after.keys().filter(|name| !before.contains_key(*name))) {
-            let (old, new) = (before.get(name), after.get(name));
+            let old = before.get(name);
+            let new = after.get(name);
             if old == new {
                 continue;
             }
@@ -97,7 +100,8 @@ impl ConfigFile {
                 Some(json) if !Entry::read(json).is_ours() => format!("\"{name}\": (as it was)\n"),
                 own => print(own),
             };
-            let (old, new) = (mask(&old).into_owned(), mask(&print(new)).into_owned());
+            let old = mask(&old).into_owned();
+            let new = mask(&print(new)).into_owned();
             for change in similar::TextDiff::from_lines(&old, &new).iter_all_changes() {
                 lines += &format!("{}{change}", change.tag());
             }

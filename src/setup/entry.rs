@@ -10,6 +10,7 @@ use tokio::process::Command;
 use super::clients::Client;
 use crate::config::{KEYS, find_program};
 
+pub const FABRIC_CORE: &str = "https://api.fabric.microsoft.com/v1/mcp/core";
 pub const SUBSCRIPTION: &str = "FABRIC_MCP_AZ_SUBSCRIPTION";
 pub const TENANT: &str = "FABRIC_MCP_TENANT_ID";
 pub const USER: &str = "FABRIC_MCP_USER";
@@ -98,10 +99,7 @@ impl Entry {
     }
 
     pub fn is_companion(&self) -> bool {
-        self.args
-            .iter()
-            .chain([&self.command])
-            .any(|word| word.contains("powerbi-modeling-mcp") || word == super::companions::FABRIC_CORE)
+        self.args.iter().chain([&self.command]).any(|word| word.contains("powerbi-modeling-mcp") || word == FABRIC_CORE)
     }
 
     /// The same entry with its flags turned into variables, so that each setting has one place.

@@ -36,7 +36,8 @@ pub async fn take_turn() -> Result<File> {
 
 /// Says whether the copy had to be made.
 pub fn copy_to_stable_path() -> Result<bool> {
-    let (source, target) = (this_binary()?, stable_path()?);
+    let source = this_binary()?;
+    let target = stable_path()?;
     copy(&source, &target)
         .map_err(|error| Error::new(format!("The binary cannot be copied to {}: {error}", target.display())))
 }

@@ -27,7 +27,8 @@ pub fn draft(name: &str, existing: Option<Entry>, sources: &Sources, settings: &
     let existing = existing.filter(|entry| entry.is_ours() || entry.has_our_settings()).unwrap_or_default();
     let existing = if existing.is_ours() { existing.without_flags() } else { existing };
     let is_pinned = PINS.iter().chain(&["FABRIC_MCP_CONFIG"]).any(|pin| existing.setting(pin).is_some());
-    let (mut env, mut chosen) = (existing.env, sources.as_variables());
+    let mut env = existing.env;
+    let mut chosen = sources.as_variables();
     if sources.names_a_login() {
         env.retain(|name, _| !PINS.contains(&&**name));
     } else if is_pinned {

@@ -7,7 +7,8 @@ use crate::auth::{Account, accounts};
 use crate::error::Result;
 
 pub fn survey() -> Result<Vec<String>> {
-    let (locations, mut lines) = (clients::installed(), vec!["Clients".to_owned()]);
+    let locations = clients::installed();
+    let mut lines = vec!["Clients".to_owned()];
     for location in &locations {
         lines.extend(
             location

@@ -169,7 +169,7 @@ impl Shelf {
         if !matches!(demand.wanted, Wanted::Item(_)) {
             state.estates.insert(demand.wanted, (signature, estate.clone()));
         }
-        Loaded { estate, read_at, still_to_read, sql_route: state.sql_route.clone().filter(|_| has_catalog) }
+        Loaded { estate, read_at, still_to_read, sql_route: if has_catalog { state.sql_route.clone() } else { None } }
     }
 
     pub fn weight(&self) -> usize {

@@ -4,11 +4,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Address;
-use super::external::{Learnt, Walk};
+use super::external::{Learnt, ReadsCatalog, Walk};
 use super::guard::{self, ReadOnlySql};
 use super::https::{Https, Printing};
 use super::over_tds::{self, Failure};
 use super::pool::Pool;
+use super::purpose::Purpose;
 use super::retry::Retries;
 use super::route::ClosedPorts;
 use super::server_error::means_asleep;
@@ -18,24 +19,6 @@ use crate::config::{MOST_ROWS, Settings, SqlRoute};
 use crate::error::{Error, Result};
 use crate::fabric::Http;
 use crate::table::{Collector, Sink, Table};
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
-    Question,
-    /// A query of our own on the catalog views.
-    Catalog,
-    /// It needs the columns' types, which only TDS gives. The timeout covers only a silence.
-    Export,
-}
-
-impl Purpose {
-    pub(super) fn advice_when_slow(self) -> &'static str {
-        match self {
-            Self::Catalog => "It reads only the catalog, so a running load is the likely cause. Try again after that.",
-            Self::Question | Self::Export => "Narrow it, or have the user raise FABRIC_MCP_SQL_TIMEOUT.",
-        }
-    }
-}
 
 pub struct Sql {
     pool: Arc<Pool>,
@@ -184,5 +167,13 @@ impl Sql {
             Err(error) => format!("SQL over HTTPS failed too: {}", error.message),
         };
         Err(Error { message: format!("{} {why_not}", unreached.message), ..unreached })
+    }
+}
+
+#[async_trait::async_trait]
+impl ReadsCatalog for Sql {
+    async fn read_catalog(&self, purpose: Purpose, address: &Address, statement: &str) -> Result<Table> {
+        let [table] = self.own_for(purpose, address, [statement]).await?;
+        Ok(table)
     }
 }

@@ -5,13 +5,13 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use super::client::{Purpose, Sql};
 use super::guard::{self, Mention, ReadOnlySql};
+use super::purpose::Purpose;
 use super::{Address, quote};
 use crate::error::{Error, Kind, Result};
 use crate::matching::fold;
 use crate::sync::lock;
-use crate::table::Cell;
+use crate::table::{Cell, Table};
 
 const KNOWN_FOR: Duration = Duration::from_secs(180);
 const NO_SUCH_DATABASE: &[&str] = &["208", "911", "40515"];
@@ -31,9 +31,15 @@ struct Known {
 #[derive(Default)]
 pub struct Learnt(Mutex<HashMap<(Address, Database), Known>>);
 
+/// Runs a query of our own.
+#[async_trait::async_trait]
+pub trait ReadsCatalog: Sync {
+    async fn read_catalog(&self, purpose: Purpose, address: &Address, statement: &str) -> Result<Table>;
+}
+
 /// One query's way through the catalog.
 pub struct Walk<'a> {
-    pub sql: &'a Sql,
+    pub sql: &'a dyn ReadsCatalog,
     pub learnt: &'a Learnt,
     pub address: &'a Address,
     pub purpose: Purpose,
@@ -151,8 +157,8 @@ impl Walk<'_> {
     }
 
     async fn rows(&self, database: &Database, statement: &str) -> Result<Vec<Vec<Cell>>> {
-        match self.sql.own_for(self.purpose, self.address, [statement]).await {
-            Ok([table]) => Ok(table.rows),
+        match self.sql.read_catalog(self.purpose, self.address, statement).await {
+            Ok(table) => Ok(table.rows),
             // Then the name was `schema.table.column`, or the query fails in the same way when it runs.
             Err(error) if database.is_some() && is_out_of_reach(&error) => Ok(Vec::new()),
             Err(error) => Err(error),

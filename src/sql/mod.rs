@@ -10,6 +10,7 @@ mod https;
 mod over_tds;
 mod pool;
 pub(crate) mod profile;
+mod purpose;
 pub(crate) mod quote;
 mod retry;
 pub(crate) mod route;
@@ -19,9 +20,10 @@ mod tds;
 pub(crate) mod unknown_name;
 
 pub(crate) use address::Address;
-pub(crate) use client::{Purpose, Sql};
+pub(crate) use client::Sql;
 pub(crate) use cut_watch::CutWatch;
 pub(crate) use https::Printing;
+pub(crate) use purpose::Purpose;
 pub(crate) use tds::{UNREACHED, is_unreached};
 
 /// A lakehouse's SQL endpoint cuts longer strings without a word.

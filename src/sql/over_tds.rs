@@ -7,9 +7,9 @@ use std::time::Duration;
 use tokio::time::timeout;
 
 use super::Address;
-use super::client::Purpose;
 use super::guard::ReadOnlySql;
 use super::pool::{Lease, Pool};
+use super::purpose::Purpose;
 use super::retry::Retries;
 use super::tds::is_unreached;
 use crate::error::{Error, Result};

@@ -76,15 +76,15 @@ pub async fn profile(sql: &Sql, address: &Address, mut columns: Vec<&Column>) ->
             Ok(profile) => return Ok(Profile { denied, ..profile }),
             Err(error) => error,
         };
-        let named = columns.iter().position(|column| {
-            error.has_code(COLUMN_DENIED) && error.message.contains(&format!("column '{}'", column.name))
-        });
-        denied.push(
-            columns
-                .remove(named.filter(|_| columns.len() > 1 && denied.len() < MOST_DENIED).ok_or(error)?)
-                .name
-                .clone(),
-        );
+        let named = columns
+            .iter()
+            .position(|column| error.has_code(COLUMN_DENIED) && error.subject.as_ref() == Some(&column.name));
+        match named {
+            Some(place) if columns.len() > 1 && denied.len() < MOST_DENIED => {
+                denied.push(columns.remove(place).name.clone())
+            }
+            _ => return Err(error),
+        }
     }
 }
 
@@ -114,7 +114,9 @@ async fn run(sql: &Sql, address: &Address, columns: &[&Column]) -> Result<Profil
     let is_masked = |name: &&String| masks.rows.iter().flatten().any(|cell| cell.text() == **name);
     let masked = columns.iter().map(|column| &column.name).filter(is_masked).cloned().collect();
     let mut sample = results.pop_if(|_| !sampled.is_empty()).unwrap_or_default();
-    sample.rows.iter_mut().flatten().for_each(|cell| *cell = mark_if_cut(cell));
+    for cell in sample.rows.iter_mut().flatten() {
+        *cell = mark_if_cut(cell);
+    }
     let title =
         if sampled.len() < columns.len() { format!("sample of {} columns", sampled.len()) } else { "sample".into() };
 

@@ -48,7 +48,7 @@ impl Retries {
         } else {
             self.lost_connections += usize::from(error.has_code(CONNECTION_LOST) || error.has_code(UNREACHED));
             self.faults += 1;
-            PAUSES.get(self.faults - 1).copied().filter(|_| self.lost_connections < MOST_LOST_CONNECTIONS)
+            if self.lost_connections < MOST_LOST_CONNECTIONS { PAUSES.get(self.faults - 1).copied() } else { None }
         };
         let Some(pause) = pause else { return false };
         tracing::info!("retrying after {}", error.code.as_deref().unwrap_or("a network fault"));
@@ -68,7 +68,8 @@ mod tests {
         let address = Address::new(&hosts, "a.database.fabric.microsoft.com", "db").unwrap();
         for (number, seconds) in [(40613, 120..124), (24804, 4..5), (208, 0..1)] {
             let error = server_error::from_number(number, "", None, &address);
-            let (began, mut retries) = (Instant::now(), Retries::new());
+            let began = Instant::now();
+            let mut retries = Retries::new();
             while retries.pause_after(&error, &address).await {}
             assert!(seconds.contains(&began.elapsed().as_secs()), "{number}");
         }

@@ -7,6 +7,9 @@ const TRANSIENT: &[u32] = &[233, 4221, 6005, 10928, 10929, 24804, 40143, 40197, 
 /// A deadlock, and a snapshot that DDL has overtaken.
 const MET_A_LOAD: &[u32] = &[1205, 3961];
 const ASLEEP: &[u32] = &[40613, 42108, 42109];
+const INVALID_COLUMN: u32 = 207;
+const INVALID_OBJECT: u32 = 208;
+const COLUMN_DENIED: u32 = 230;
 const LOGIN_FAILED: u32 = 18456;
 const CANNOT_OPEN_DATABASE: u32 = 4060;
 const PERMISSION_DENIED: &[u32] = &[229, 230, 262, 297, 300, 916];
@@ -30,7 +33,8 @@ pub fn means_asleep(error: &Error) -> bool {
 
 pub fn from_text(message: &str, address: &Address) -> Error {
     // The server quotes names and values, which can say anything. A value can hold quotes of its own.
-    let (first, last) = (message.find(['\'', '"']), message.rfind(['\'', '"']));
+    let first = message.find(['\'', '"']);
+    let last = message.rfind(['\'', '"']);
     let own_words = first.zip(last).map_or([message, ""], |(first, last)| [&message[..first], &message[last..]]);
     match KNOWN_BY_TEXT.iter().find(|(text, _)| own_words.iter().any(|words| words.contains(text))) {
         Some(&(_, code)) => from_number(code, message, None, address),
@@ -38,10 +42,27 @@ pub fn from_text(message: &str, address: &Address) -> Error {
     }
 }
 
+/// The engine gives the name only inside its message, in quotes. The name can hold quotes of its own.
+fn subject(code: u32, message: &str) -> Option<String> {
+    let (_, rest) = message.lines().next()?.split_once('\'')?;
+    let (name, _) = match code {
+        INVALID_COLUMN | INVALID_OBJECT => rest.rsplit_once('\'')?,
+        COLUMN_DENIED => rest.split_once("' of the object")?,
+        _ => return None,
+    };
+    Some(name.to_owned())
+}
+
 pub fn from_number(code: u32, message: &str, line: Option<u32>, address: &Address) -> Error {
     let login = matches!(code, LOGIN_FAILED | CANNOT_OPEN_DATABASE);
-    let line = line.filter(|_| !login).map(|line| format!(" on line {line}")).unwrap_or_default();
-    let error = |kind| Error::of(kind, format!("SQL error {code}{line}: {message}")).code(code.to_string());
+    let line = match line {
+        Some(line) if !login => format!(" on line {line}"),
+        _ => String::new(),
+    };
+    let error = |kind| Error {
+        subject: subject(code, message),
+        ..Error::of(kind, format!("SQL error {code}{line}: {message}")).code(code.to_string())
+    };
     let lower = message.to_lowercase();
     match code {
         // One number stands for several causes, and only the text tells them apart.

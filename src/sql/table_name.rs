@@ -77,7 +77,9 @@ impl Wanted {
 }
 
 fn split_outside_quotes(text: &str, separator: char) -> Vec<&str> {
-    let (mut parts, mut start, mut closer) = (Vec::new(), 0, None);
+    let mut parts = Vec::new();
+    let mut start = 0;
+    let mut closer = None;
     let mut characters = text.char_indices().peekable();
     while let Some((at, c)) = characters.next() {
         match closer {

@@ -21,7 +21,7 @@ pub enum Unknown<'a> {
 
 impl<'a> Unknown<'a> {
     pub fn of(error: &'a Error) -> Option<Self> {
-        let name = error.message.lines().next()?.split_once('\'')?.1.rsplit_once('\'')?.0;
+        let name = error.subject.as_deref()?;
         match error.code.as_deref()? {
             INVALID_OBJECT => Some(Self::Table(name)),
             INVALID_COLUMN => Some(Self::Column(name)),

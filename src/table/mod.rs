@@ -199,7 +199,9 @@ impl Table {
             if optional.contains(&&*self.columns[index]) && self.rows.iter().all(|row| row[index].text().is_empty()) {
                 self.columns.remove(index);
                 self.types.remove(index);
-                self.rows.iter_mut().for_each(|row| drop(row.remove(index)));
+                for row in &mut self.rows {
+                    drop(row.remove(index));
+                }
             }
         }
         self

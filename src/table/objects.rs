@@ -33,7 +33,8 @@ impl<'de: 'a, 'a> Deserialize<'de> for Members<'a> {
 impl Table {
     /// Columns come in the order first seen. A name that occurs twice in one object is two columns.
     pub fn of_objects(objects: &[Members]) -> Self {
-        let (mut columns, mut places) = (Vec::<&str>::new(), HashMap::<&str, Vec<usize>>::new());
+        let mut columns = Vec::<&str>::new();
+        let mut places = HashMap::<&str, Vec<usize>>::new();
         let mut rows = Vec::with_capacity(objects.len());
         for Members(members) in objects {
             let mut row: Vec<Option<Cell>> = vec![None; columns.len()];

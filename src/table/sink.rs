@@ -16,7 +16,7 @@ pub trait Sink: Send {
 }
 
 /// The most memory that one call's rows may take.
-const HEAVIEST_RESULT: usize = 128 << 20;
+const MAX_RESULT_BYTES: usize = 128 << 20;
 
 /// Holds rows up to a cap. The row after the cap shows that there are more.
 pub struct Collector {
@@ -39,7 +39,7 @@ impl Sink for Collector {
 
     fn row(&mut self, row: Vec<Cell>) -> Result<bool> {
         let Some(table) = self.tables.last_mut() else { return Ok(true) };
-        if table.rows.len() == self.cap || self.weight > HEAVIEST_RESULT {
+        if table.rows.len() == self.cap || self.weight > MAX_RESULT_BYTES {
             table.capped = true;
             return Ok(false);
         }

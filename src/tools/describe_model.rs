@@ -67,7 +67,9 @@ impl Tool for DescribeModel {
         if self.kind.is_some() || self.listing.name.is_some() {
             objects.retain(|object| self.kind.is_none_or(|kind| kind.covers(object)));
             let is_named = |object: &Object| self.listing.keeps(&object.name) || self.listing.keeps(&object.table);
-            if let Some(name) = self.listing.name.as_ref().filter(|_| !objects.iter().any(is_named)) {
+            if let Some(name) = self.listing.name.as_ref()
+                && !objects.iter().any(is_named)
+            {
                 reply = reply
                     .note(format!("No object has that name. {}", suggest(name, objects.iter().map(|it| &*it.name))));
             }
@@ -204,7 +206,8 @@ async fn list_by_dax(services: &Services, id: uuid::Uuid) -> Result<(Model, &'st
 
 /// Gives a note on whatever stays unchanged.
 fn lay_out(services: &Services, objects: &mut [Object]) -> Option<String> {
-    let (settings, mut unchanged) = (services.tuned(), Vec::new());
+    let settings = services.tuned();
+    let mut unchanged = Vec::new();
     for object in objects.iter_mut().filter(|object| object.is_m() || object.is_dax()) {
         let language = if object.is_m() { Language::M } else { Language::Dax };
         let Some(code) = &mut object.expression else { continue };

@@ -39,7 +39,9 @@ impl Tool for DescribeTable {
         let known: Vec<_> = objects.into_iter().map(|object| object.table).collect();
         let wanted = Wanted::choose(readings, &known);
 
-        let (mut reply, mut rows, mut failures) = (located.reply(), Vec::new(), Vec::new());
+        let mut reply = located.reply();
+        let mut rows = Vec::new();
+        let mut failures = Vec::new();
         for found in wanted.iter().map(|each| each.find(&known)) {
             let Ok(table) = found.map_err(|error| failures.push(error)) else { continue };
             let own = columns.iter().filter(|column| column.table == *table);

@@ -121,7 +121,8 @@ impl ExportRows {
                 result.table.rows.into_iter().try_for_each(|row| export.row(row).map(drop)).map(|()| Vec::new())
             }
             _ => {
-                let (sql, address) = ([guard::check(&self.query)?], services.address(&located.item)?);
+                let sql = [guard::check(&self.query)?];
+                let address = services.address(&located.item)?;
                 let mut watch = CutWatch::new(export, &address);
                 match services.sql.stream(&address, &sql, &mut watch, Purpose::Export).await {
                     Ok(warnings) => Ok(warnings.into_iter().chain(watch.note()).collect()),

@@ -65,7 +65,8 @@ impl Tool for ProfileTable {
         };
 
         let all: Vec<_> = schema.columns.iter().filter(|column| column.table == *table).collect();
-        let (address, chosen) = (services.address(&located.item)?, self.choose(&all)?);
+        let address = services.address(&located.item)?;
+        let chosen = self.choose(&all)?;
         let is_delta = is_delta && !schema.modules.iter().any(|module| module.object == *table);
         let log = async { if is_delta { Some(delta_side::snapshot(services, &located, table).await) } else { None } };
         let (profile, snapshot) = tokio::join!(profile::profile(&services.sql, &address, chosen), log);
@@ -118,7 +119,8 @@ impl ProfileTable {
 fn with_profile(reply: Reply, profile: Profile) -> Reply {
     // A date such as 9999-12-31 marks "no end", and says nothing of the last load.
     let is_dated = |row: &&Vec<Cell>| {
-        let (column, latest) = (row[0].text(), row[5].text());
+        let column = row[0].text();
+        let latest = row[5].text();
         let is_iso = latest.as_bytes().get(4) == Some(&b'-');
         row[1].text().contains("date") && is_iso && &*latest < "2200" && !profile.masked.iter().any(|it| *it == column)
     };

@@ -29,7 +29,8 @@ impl Tool for Query {
     const COMMAND: Option<&str> = Some("query");
 
     async fn run(self, services: &Services) -> Result<Reply> {
-        let (sql, cap) = (guard::check(&self.sql)?, services.row_cap(self.max_rows)?);
+        let sql = guard::check(&self.sql)?;
+        let cap = services.row_cap(self.max_rows)?;
         let located = services.locate_database(&self.workspace, &self.item, false).await?;
         super::sql_rows::answer(services, &services.address(&located.item)?, Some(&located), sql, cap, located.reply())
             .await

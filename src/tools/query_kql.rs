@@ -27,7 +27,8 @@ impl Tool for QueryKql {
     const COMMAND: Option<&str> = Some("kql");
 
     async fn run(self, services: &Services) -> Result<Reply> {
-        let (query, cap) = (kql::check(&self.kql)?, services.row_cap(self.max_rows)?);
+        let query = kql::check(&self.kql)?;
+        let cap = services.row_cap(self.max_rows)?;
         services.prepare(&[crate::config::Audience::Kusto]);
         let located = services.locate_typed(&self.workspace, &self.database, &[ItemKind::KqlDatabase]).await?;
         let mut collector = Collector::new(cap);

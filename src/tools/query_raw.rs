@@ -26,7 +26,8 @@ impl Tool for QueryRaw {
     const POSITIONAL: &[&str] = &["database"];
 
     async fn run(self, services: &Services) -> Result<Reply> {
-        let (sql, cap) = (guard::check(&self.sql)?, services.row_cap(self.max_rows)?);
+        let sql = guard::check(&self.sql)?;
+        let cap = services.row_cap(self.max_rows)?;
         let address =
             Address::new(&services.settings.hosts, &self.server, self.database.as_deref().unwrap_or_default())?;
         let reply = Reply::default().with("server", address.host()).with("database", &*address.database);

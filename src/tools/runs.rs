@@ -104,7 +104,9 @@ impl Runs {
         // A lakehouse's default model shares its name.
         let item = services.names.item_preferring(&workspace, item, ItemKind::Lakehouse, &kinds).await?;
         let located = Located { workspace, item };
-        let (http, workspace, item) = (&services.http, located.workspace.id, &located.item);
+        let http = &services.http;
+        let workspace = located.workspace.id;
+        let item = &located.item;
         let reply = located.reply().with("type", item.kind.name());
         if item.kind == ItemKind::MirroredDatabase {
             return Ok(self.mirroring(mirroring::state(http, workspace, item.id).await?, reply));
@@ -113,7 +115,9 @@ impl Runs {
         let history = runs::history(http, &located.workspace, item).await?;
         let is_asked = |run: &Run| self.run.as_ref().is_none_or(|id| run.id.eq_ignore_ascii_case(id.trim()));
         let shown: Vec<_> = history.iter().filter(|run| is_asked(run) && self.wants(run)).collect();
-        if let Some(id) = self.run.as_ref().filter(|_| !history.iter().any(is_asked)) {
+        if let Some(id) = self.run.as_ref()
+            && !history.iter().any(is_asked)
+        {
             return Err(Error::of(
                 Kind::Rejected,
                 format!("`{id}` is not among the {} runs that Fabric keeps of `{}`.", history.len(), item.name),
@@ -154,7 +158,9 @@ impl Runs {
             runs::history(&services.http, &workspace, &items[index])
         })
         .await;
-        let (mut latest, mut unread, mut never) = (Vec::new(), Vec::new(), 0);
+        let mut latest = Vec::new();
+        let mut unread = Vec::new();
+        let mut never = 0;
         for (item, history) in items.iter().zip(&histories) {
             match history.as_deref().map(|history| runs::by_work(item, history)) {
                 // A lakehouse is not expected to run.

@@ -3,7 +3,7 @@
 use super::ids::name_ids;
 use super::{Fact, Facts, Formats, Line};
 use crate::analysis::Part;
-use crate::analysis::model::{self, Code, Tree, dax_name, is_automatic_date_table};
+use crate::analysis::model::{self, Code, Format, Tree, dax_name, is_automatic_date_table};
 use crate::analysis::resolve::Resolver;
 use crate::analysis::syntax::json::Document;
 use crate::analysis::syntax::lexer::{Language, lex};
@@ -62,13 +62,13 @@ struct Walk<'a> {
     facts: &'a mut Facts,
     resolver: &'a Resolver<'a>,
     formats: Formats,
-    is_tmdl: bool,
+    format: Format,
 }
 
 /// Says whether the part could be parsed.
 pub fn add(facts: &mut Facts, resolver: &Resolver, part: &Part, formats: Formats) -> bool {
     let Ok(trees) = model::parse(part) else { return false };
-    let mut walk = Walk { facts, resolver, formats, is_tmdl: part.path.to_lowercase().ends_with(".tmdl") };
+    let mut walk = Walk { facts, resolver, formats, format: Format::of(part) };
     for tree in &trees {
         walk.member(tree, "model", "");
     }
@@ -114,7 +114,7 @@ impl Walk<'_> {
             return self.entry(holder, entry);
         }
         let table = if keyword == "table" { &tree.name } else { table };
-        let ends = if keyword == "relationship" { model::relationship_ends(tree, self.is_tmdl) } else { Vec::new() };
+        let ends = if keyword == "relationship" { model::relationship_ends(tree, self.format) } else { Vec::new() };
         if is_automatic_date_table(table) || ends.iter().any(|(table, ..)| is_automatic_date_table(table)) {
             return;
         }
@@ -199,12 +199,17 @@ impl Walk<'_> {
             let name = if keyword == "model" { "" } else { &tree.name };
             format!("{above}{}{}", if above.is_empty() { "" } else { "." }, format!("{word} {name}").trim_end())
         };
-        let holds_json = matches!(keyword, "extendedproperty" | "linguisticmetadata") && self.is_tmdl;
-        let json = tree.value.as_ref().filter(|_| holds_json).and_then(|code| Document::parse(&code.text).ok());
+        let holds_json = matches!(keyword, "extendedproperty" | "linguisticmetadata") && self.format == Format::Tmdl;
+        let json = match &tree.value {
+            Some(code) if holds_json => Document::parse(&code.text).ok(),
+            _ => None,
+        };
         let json = json.as_ref().map(Document::root).filter(|root| root.members().next().is_some());
         let inside = json.map(|root| Tree::from_tmsl("value", root));
         let before = entry.essence.len();
-        if let Some(code) = tree.value.as_ref().filter(|_| inside.is_none()) {
+        if let Some(code) = tree.value.as_ref()
+            && inside.is_none()
+        {
             self.value(keyword, code, &path, entry);
         }
         for child in sorted(tree.children.iter().chain(&inside)) {
@@ -212,7 +217,7 @@ impl Walk<'_> {
         }
         if tree.value.is_none() && entry.essence.len() == before {
             // A flag that TMDL only names is true.
-            let is_flag = self.is_tmdl && tree.name.is_empty() && tree.children.is_empty();
+            let is_flag = self.format == Format::Tmdl && tree.name.is_empty() && tree.children.is_empty();
             if is_flag {
                 self.value(keyword, &Code { text: "true".into(), line: tree.line, spans_lines: true }, &path, entry);
             } else if !tree.name.is_empty() {
@@ -237,7 +242,7 @@ impl Walk<'_> {
         if let Some(language) = language_of(keyword) {
             return self.code(code, path, language, entry);
         }
-        let is_name = self.is_tmdl && code.text.starts_with('\'') && model::names_an_object(keyword);
+        let is_name = self.format == Format::Tmdl && code.text.starts_with('\'') && model::names_an_object(keyword);
         let mut text = if is_name { model::unquoted(&code.text) } else { code.text.trim().to_owned() };
         if text.eq_ignore_ascii_case("true") || text.eq_ignore_ascii_case("false") {
             text.make_ascii_lowercase();

@@ -30,7 +30,8 @@ impl Difference {
             let all = [texts(&self.old), texts(&self.new)].concat().join("\n");
             return Brief { text: shorten(all.trim(), 160).into_owned(), is_whole: all.len() <= 160 };
         }
-        let (old, new) = (texts(&self.old), texts(&self.new));
+        let old = texts(&self.old);
+        let new = texts(&self.new);
         let diff = TextDiff::configure().timeout(DIFF_TIME).diff_slices(&old, &new);
         let mut lines = Vec::new();
         let mut is_whole = true;
@@ -59,7 +60,8 @@ impl Difference {
 
     /// Every changed line with those around it, each after its number on the old and on the new side.
     pub fn whole(&self) -> String {
-        let (old, new) = (texts(&self.old), texts(&self.new));
+        let old = texts(&self.old);
+        let new = texts(&self.new);
         let diff = TextDiff::configure().timeout(DIFF_TIME).diff_slices(&old, &new);
         let number = |lines: &[Line], index: Option<usize>| {
             index.and_then(|index| lines[index].number).map(|number| number.to_string()).unwrap_or_default()

@@ -6,6 +6,7 @@ use crate::analysis::kinds::{Certainty, Step};
 use crate::analysis::model::{Model, Object, ObjectKind};
 use crate::analysis::syntax::lexer::{Kind, Language, Token, code_tokens};
 use crate::analysis::template::Template;
+use crate::text::is_among;
 
 /// They match or compare whole rows, so every column of a table inside them counts.
 const TAKE_WHOLE_ROWS: &str =
@@ -56,10 +57,6 @@ pub fn steps(object: &Object) -> Vec<(Step, Template)> {
     };
     let own = (step, Template::from(&object.name));
     if object.table.is_empty() { vec![own] } else { vec![table, own] }
-}
-
-fn is_among(word: &str, words: &str) -> bool {
-    words.split(' ').any(|own| own.eq_ignore_ascii_case(word))
 }
 
 /// Whether the columns of a table at the place at hand all matter.

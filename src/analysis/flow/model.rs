@@ -54,9 +54,10 @@ impl Reader<'_> {
     fn references(&mut self, object: &Object) {
         let from = self.of(object);
         let part = self.part(object);
-        let own_dax = object.expression.iter().filter(|_| object.is_dax());
-        let own_dax =
-            own_dax.map(|code| (code, if object.kind == ObjectKind::Partition { Gives::Table } else { Gives::Scalar }));
+        let own_dax = if object.is_dax() { object.expression.as_slice() } else { &[] };
+        let own_dax = own_dax
+            .iter()
+            .map(|code| (code, if object.kind == ObjectKind::Partition { Gives::Table } else { Gives::Scalar }));
         let further = object
             .further_dax
             .iter()
@@ -102,7 +103,7 @@ impl Reader<'_> {
         let parsed: Vec<_> = model
             .objects
             .iter()
-            .map(|object| Some(m::parse(&object.expression.as_ref().filter(|_| object.is_m())?.text)))
+            .map(|object| if object.is_m() { Some(m::parse(&object.expression.as_ref()?.text)) } else { None })
             .collect();
         let mut shared = Shared::new();
         let mut tables = HashSet::new();

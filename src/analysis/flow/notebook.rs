@@ -133,7 +133,10 @@ fn actions(script: &mut Script, notebook: &Notebook, borrowed: &Borrowed) -> Vec
 /// Adds the Python that a `%run` brings in, in the order in which it runs.
 fn borrow(run: &RunLine, line: usize, borrowed: &Borrowed, seen: &mut HashSet<String>, actions: &mut Vec<Action>) {
     let name = run.name.to_lowercase();
-    let Some(cells) = borrowed.notebooks.get(&name).filter(|_| seen.insert(name)) else { return };
+    let Some(cells) = borrowed.notebooks.get(&name) else { return };
+    if !seen.insert(name) {
+        return;
+    }
     for cell in cells.iter().filter(|cell| cell.language == "python" && !(cell.parameters && run.has_parameters)) {
         for inner in run_lines(cell) {
             borrow(&inner, line, borrowed, seen, actions);

@@ -98,7 +98,10 @@ fn selected_tables(facts: &mut Facts, part: &Arc<str>, parent: Json, source: &Re
             selected_tables(facts, part, element, source, if kind.ends_with(".schema") { name.text() } else { schema });
             continue;
         }
-        let Some(table_name) = name.text().filter(|_| is_selected(&element)) else { continue };
+        if !is_selected(&element) {
+            continue;
+        }
+        let table_name = name.text().unwrap_or_default();
         let table = source.clone().table(schema.map(Template::from).as_ref(), &table_name.into());
         facts.link(&own(), Relation::Reads, table.clone(), part, name.line());
         for field in children(element).filter(is_selected).map(|field| field.at("display_name")) {

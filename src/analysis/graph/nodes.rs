@@ -147,6 +147,10 @@ impl Nodes {
         Some(self.same(self[id].parent?))
     }
 
+    pub fn table_of_column(&self, id: NodeId) -> Option<NodeId> {
+        if self.step(id) == Some(Step::Column) { self.parent(id) } else { None }
+    }
+
     /// Itself, and then what contains it.
     pub fn ancestry(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
         std::iter::successors(Some(self.same(id)), |&id| self.parent(id))
@@ -200,7 +204,8 @@ impl Nodes {
     /// Whether some filling of the holes in `pattern` could make it the table `table`.
     pub fn could_be(&self, pattern: NodeId, table: NodeId) -> bool {
         let plain = |id: NodeId| self[id].name.pattern().trim_start_matches("dbo.").to_owned();
-        let (own, other) = (self.owner_id(pattern), self.owner_id(table));
+        let own = self.owner_id(pattern);
+        let other = self.owner_id(table);
         let is_unnamed = self[own].name.starts_with("?") || self[own].name.is_dynamic();
         let is_a_database =
             self.item_kind(own).is_some_and(|kind| kind.is_database() || *kind == ItemKind::SqlEndpoint);
@@ -213,7 +218,8 @@ impl Nodes {
                 None | Some(Step::Sql) => true,
                 Some(Step::Path) => false,
                 Some(_) => {
-                    let (own, other) = (plain(pattern), plain(table));
+                    let own = plain(pattern);
+                    let other = plain(table);
                     patterns_meet(&own, &other) || patterns_meet(&own, &format!("dbo.{other}"))
                 }
             }

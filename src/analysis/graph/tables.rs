@@ -30,6 +30,11 @@ pub(super) struct Walk<'g> {
     queue: VecDeque<(Visit<'g>, usize)>,
 }
 
+/// It moves no data, so it counts only for what was asked about.
+fn is_a_binding(link: &Link) -> bool {
+    matches!(link.relation, Relation::DefaultLakehouse | Relation::BoundTo)
+}
+
 fn is_of_columns(graph: &Graph, link: &Link) -> bool {
     matches!(link.relation, Relation::DerivedFrom | Relation::UsesColumn | Relation::SourceColumn)
         || (link.relation == Relation::SourcedFrom && graph.nodes.step(link.from) == Some(Step::Column))
@@ -95,15 +100,16 @@ impl<'g> Walk<'g> {
         match visit {
             Visit::Whole(node) => {
                 for inside in graph.with_contents(node) {
-                    self.feeds(inside, level, true);
+                    self.feeds(inside, level);
+                    for link in graph.links_from(inside).filter(|link| is_a_binding(link)) {
+                        self.take(link, level);
+                    }
                     self.add(Visit::Runner(inside), level);
                 }
             }
             Visit::Data(node) if graph.nodes.is_vague(node) => self.trace.origins.push(node),
             Visit::Data(node) => {
-                if !self.feeds(node, level, false)
-                    && graph.nodes.step(node).is_none_or(|_| graph.nodes.has_columns(node))
-                {
+                if !self.feeds(node, level) && graph.nodes.step(node).is_none_or(|_| graph.nodes.has_columns(node)) {
                     self.trace.origins.push(graph.nodes.same(node));
                 }
             }
@@ -130,8 +136,8 @@ impl<'g> Walk<'g> {
         }
     }
 
-    /// Follows what feeds `node`, and says whether anything does. What it is bound to counts only if it `was_asked`.
-    fn feeds(&mut self, node: NodeId, level: usize, was_asked: bool) -> bool {
+    /// Follows what feeds `node`, and says whether anything does.
+    fn feeds(&mut self, node: NodeId, level: usize) -> bool {
         let graph = self.graph;
         let mut is_fed = false;
         for link in graph.links_to(node).filter(|link| link.relation == Relation::Writes) {
@@ -140,10 +146,7 @@ impl<'g> Walk<'g> {
         }
         for link in graph.links_from(node).filter(|link| !link.relation.flows_forward() && !is_of_columns(graph, link))
         {
-            if matches!(link.relation, Relation::DefaultLakehouse | Relation::BoundTo) {
-                if was_asked {
-                    self.take(link, level);
-                }
+            if is_a_binding(link) {
                 continue;
             }
             is_fed = true;
@@ -172,10 +175,7 @@ impl<'g> Walk<'g> {
                         );
                     }
                 }
-                for link in graph
-                    .links_to(node)
-                    .filter(|link| matches!(link.relation, Relation::DefaultLakehouse | Relation::BoundTo))
-                {
+                for link in graph.links_to(node).filter(|link| is_a_binding(link)) {
                     self.take(link, level);
                 }
             }

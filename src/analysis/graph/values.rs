@@ -61,7 +61,7 @@ impl Graph {
                     queue.push_back((nodes.same(link.to), level + 1));
                 }
             }
-            let Some(table) = nodes.parent(node).filter(|_| nodes.step(node) == Some(Step::Column)) else { continue };
+            let Some(table) = nodes.table_of_column(node) else { continue };
             for doubt in self.doubts_into(node) {
                 has_source = true;
                 walk.trace.stops.push((node, doubt));
@@ -87,11 +87,7 @@ impl Graph {
             }
         }
         // DAX that iterates a table and names its columns takes only those.
-        let with_columns: HashSet<_> = reached
-            .iter()
-            .filter(|&&it| nodes.step(it) == Some(Step::Column))
-            .filter_map(|&it| nodes.parent(it))
-            .collect();
+        let with_columns: HashSet<_> = reached.iter().filter_map(|&it| nodes.table_of_column(it)).collect();
         for (link, level) in named_tables {
             if !with_columns.contains(&nodes.same(link.to)) && walk.take(link, level) {
                 whole_tables.push((link.to, level + 1));
@@ -193,7 +189,7 @@ impl<'g> Impact<'g> {
                     self.take(link, effect, level);
                 }
             }
-            if let Some(table) = nodes.parent(node).filter(|_| nodes.step(node) == Some(Step::Column)) {
+            if let Some(table) = nodes.table_of_column(node) {
                 self.doubtful.push((table, nodes[node].name.shown().into(), level));
             }
             if nodes.step(node) == Some(Step::Measure) {

@@ -61,6 +61,18 @@ const FURTHER_DAX: &[&str] = &[
     "multipleoremptyselectionexpression",
 ];
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Format {
+    Tmdl,
+    Tmsl,
+}
+
+impl Format {
+    pub fn of(part: &Part) -> Self {
+        if part.path.to_lowercase().ends_with(".tmdl") { Self::Tmdl } else { Self::Tmsl }
+    }
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, strum::Display)]
 #[strum(serialize_all = "camelCase")]
 pub enum ObjectKind {
@@ -171,7 +183,7 @@ pub fn unquoted(tmdl_name: &str) -> String {
 /// The objects of one TMDL file, or of a whole `.bim`.
 pub fn parse(part: &Part) -> Result<Vec<Tree>, String> {
     let text = part.text().ok_or_else(|| part.withheld().unwrap_or_default().to_owned())?;
-    if part.path.to_lowercase().ends_with(".tmdl") {
+    if Format::of(part) == Format::Tmdl {
         return tmdl::parse(text);
     }
     Document::parse(text).map(|json| vec![Tree::from_tmsl("database", json.root())])
@@ -193,9 +205,13 @@ impl Model {
     pub fn read(parts: &[Part]) -> Self {
         let mut model = Self::default();
         for part in parts.iter().filter(|part| part.is_of_a_model() && !part.is_generated()) {
-            let is_tmdl = part.path.to_lowercase().ends_with(".tmdl");
+            let format = Format::of(part);
             match parse(part) {
-                Ok(trees) => trees.iter().for_each(|tree| model.add(tree, "", &part.path, is_tmdl)),
+                Ok(trees) => {
+                    for tree in &trees {
+                        model.add(tree, "", &part.path, format);
+                    }
+                }
                 Err(fault) => model.faults.push(format!("{}: {fault}", part.path)),
             }
         }
@@ -234,25 +250,25 @@ impl Model {
         self.objects.iter().filter(move |object| object.kind == kind)
     }
 
-    fn add(&mut self, tree: &Tree, table: &str, part: &str, tmdl: bool) {
+    fn add(&mut self, tree: &Tree, table: &str, part: &str, format: Format) {
         let object =
-            |kind| describe(tree, Object { kind, table: table.into(), part: part.into(), ..Object::default() }, tmdl);
-        let column_in = |owner: &Tree, keyword: &str| owner.child(keyword).map(|it| (text(it, tmdl), it.line));
+            |kind| describe(tree, Object { kind, table: table.into(), part: part.into(), ..Object::default() }, format);
+        let column_in = |owner: &Tree, keyword: &str| owner.child(keyword).map(|it| (name_in(it, format), it.line));
         let added = match &*tree.keyword {
             "database" | "model" | "createorreplace" | "calculationgroup" => {
                 for child in &tree.children {
-                    self.add(child, table, part, tmdl);
+                    self.add(child, table, part, format);
                 }
                 return;
             }
             "table" => {
                 self.add_table(Object { table: tree.name.clone(), ..object(ObjectKind::Table) });
                 for child in &tree.children {
-                    self.add(child, &tree.name, part, tmdl);
+                    self.add(child, &tree.name, part, format);
                 }
                 return;
             }
-            "column" => column(tree, object(ObjectKind::Column), tmdl),
+            "column" => column(tree, object(ObjectKind::Column), format),
             "refreshpolicy" => {
                 let Some(query) = tree.child("sourceexpression").and_then(|source| source.value.clone()) else {
                     return;
@@ -265,7 +281,7 @@ impl Model {
                     ..object(ObjectKind::RefreshPolicy)
                 }
             }
-            "calendar" => calendar(tree, object(ObjectKind::Calendar), tmdl),
+            "calendar" => calendar(tree, object(ObjectKind::Calendar), format),
             "hierarchy" => {
                 let levels = tree
                     .children
@@ -280,15 +296,15 @@ impl Model {
                 hierarchy
             }
             "partition" => partition(tree, object(ObjectKind::Partition)),
-            "relationship" => relationship(tree, object(ObjectKind::Relationship), tmdl),
+            "relationship" => relationship(tree, object(ObjectKind::Relationship), format),
             // A `ref role` only sets the order.
             "role" | "perspective" if tree.children.is_empty() && part.ends_with("model.tmdl") => return,
-            "role" => return self.add_role(tree, object(ObjectKind::Role), tmdl),
+            "role" => return self.add_role(tree, object(ObjectKind::Role), format),
             "perspective" => perspective(tree, object(ObjectKind::Perspective)),
             "measure" => object(ObjectKind::Measure),
             "calculationitem" => object(ObjectKind::CalculationItem),
             "expression" => {
-                let bound = tree.child("parametervaluescolumn").and_then(|column| column_path(column, tmdl));
+                let bound = tree.child("parametervaluescolumn").and_then(|column| column_path(column, format));
                 Object { uses: bound.into_iter().collect(), ..object(ObjectKind::Expression) }
             }
             "function" => object(ObjectKind::Function),
@@ -310,8 +326,9 @@ impl Model {
         }
     }
 
-    fn add_role(&mut self, tree: &Tree, role: Object, tmdl: bool) {
-        let (name, part) = (role.name.clone(), role.part.clone());
+    fn add_role(&mut self, tree: &Tree, role: Object, format: Format) {
+        let name = role.name.clone();
+        let part = role.part.clone();
         self.objects.push(role);
         for permission in tree.children.iter().filter(|child| child.keyword == "tablepermission") {
             let filter = Object {
@@ -320,7 +337,7 @@ impl Model {
                 part: part.clone(),
                 ..Object::default()
             };
-            let mut filter = Object { name: name.clone(), ..describe(permission, filter, tmdl) };
+            let mut filter = Object { name: name.clone(), ..describe(permission, filter, format) };
             let secured = permission.children.iter().filter(|child| child.keyword == "columnpermission");
             filter.uses = secured.map(|column| (permission.name.clone(), column.name.clone(), column.line)).collect();
             let secured: Vec<_> = filter.uses.iter().map(|(_, column, _)| &**column).collect();
@@ -331,16 +348,20 @@ impl Model {
 }
 
 /// A property's value. One that is only named is true.
-fn text(property: &Tree, is_tmdl_name: bool) -> String {
-    let text = property.value.as_ref().map_or("true", |value| &value.text);
-    if is_tmdl_name { tmdl::name(text, &[]).0 } else { text.to_owned() }
+fn text(property: &Tree) -> String {
+    property.value.as_ref().map_or("true", |value| &value.text).to_owned()
 }
 
-fn describe(tree: &Tree, mut object: Object, tmdl: bool) -> Object {
+/// Of a property that names another object, which TMDL may quote.
+fn name_in(property: &Tree, format: Format) -> String {
+    if format == Format::Tmdl { tmdl::name(&text(property), &[]).0 } else { text(property) }
+}
+
+fn describe(tree: &Tree, mut object: Object, format: Format) -> Object {
     let nested = ["source", "kpi", "calculationgroup"].iter().filter_map(|keyword| tree.child(keyword));
     for property in [tree].into_iter().chain(nested).flat_map(|owner| &owner.children) {
         if let Some((name, usual)) = PROPERTIES.iter().find(|(name, _)| name.eq_ignore_ascii_case(&property.keyword)) {
-            let value = text(property, tmdl && REFERENCES.contains(name));
+            let value = if REFERENCES.contains(name) { name_in(property, format) } else { text(property) };
             let value = if value.eq_ignore_ascii_case("true") { value.to_lowercase() } else { value };
             if !value.eq_ignore_ascii_case(usual) {
                 object.properties.entry(name).or_insert(value);
@@ -364,26 +385,26 @@ fn describe(tree: &Tree, mut object: Object, tmdl: bool) -> Object {
 }
 
 /// The table, column and line of a property that names a column of any table.
-fn column_path(property: &Tree, tmdl: bool) -> Option<(String, String, usize)> {
-    if !tmdl {
-        return Some((text(property.child("table")?, false), text(property.child("column")?, false), property.line));
+fn column_path(property: &Tree, format: Format) -> Option<(String, String, usize)> {
+    if format == Format::Tmsl {
+        return Some((text(property.child("table")?), text(property.child("column")?), property.line));
     }
-    let both = text(property, false);
+    let both = text(property);
     let (table, rest) = tmdl::name(&both, &['.']);
     Some((table, tmdl::name(rest.strip_prefix('.')?, &[]).0, property.line))
 }
 
-fn column(tree: &Tree, mut object: Object, tmdl: bool) -> Object {
+fn column(tree: &Tree, mut object: Object, format: Format) -> Object {
     let groupings = tree.child("relatedcolumndetails").into_iter().flat_map(|details| &details.children);
     for property in tree.child("sortbycolumn").into_iter().chain(groupings) {
         let named = property.child("groupingcolumn").unwrap_or(property);
-        object.uses.push((object.table.clone(), text(named, tmdl), named.line));
+        object.uses.push((object.table.clone(), name_in(named, format), named.line));
     }
     if let Some(aggregation) = tree.child("alternateof") {
         object.is_structural = true;
         object.uses.extend(match (aggregation.child("basetable"), aggregation.child("basecolumn")) {
-            (Some(table), Some(column)) if !tmdl => Some((text(table, false), text(column, false), column.line)),
-            (_, column) => column.and_then(|column| column_path(column, tmdl)),
+            (Some(table), Some(column)) if format == Format::Tmsl => Some((text(table), text(column), column.line)),
+            (_, column) => column.and_then(|column| column_path(column, format)),
         });
     }
     object.is_structural |= object.get("isKey").is_some();
@@ -391,11 +412,11 @@ fn column(tree: &Tree, mut object: Object, tmdl: bool) -> Object {
     object
 }
 
-fn calendar(tree: &Tree, mut object: Object, tmdl: bool) -> Object {
+fn calendar(tree: &Tree, mut object: Object, format: Format) -> Object {
     for property in tree.children.iter().flat_map(|group| &group.children) {
         if property.keyword.trim_end_matches('s').ends_with("column") {
             // TMSL lists several in one property.
-            let names = text(property, tmdl);
+            let names = name_in(property, format);
             object.uses.extend(names.lines().map(|name| (object.table.clone(), name.to_owned(), property.line)));
         }
     }
@@ -419,20 +440,20 @@ fn partition(tree: &Tree, mut object: Object) -> Object {
 }
 
 /// The table, column and line of each.
-pub fn relationship_ends(tree: &Tree, tmdl: bool) -> Vec<(String, String, usize)> {
+pub fn relationship_ends(tree: &Tree, format: Format) -> Vec<(String, String, usize)> {
     let end = |side: &str| {
         let column = tree.child(&format!("{side}column"))?;
-        if !tmdl {
-            return Some((text(tree.child(&format!("{side}table"))?, false), text(column, false), column.line));
+        if format == Format::Tmsl {
+            return Some((text(tree.child(&format!("{side}table"))?), text(column), column.line));
         }
-        column_path(column, tmdl)
+        column_path(column, format)
     };
     ["from", "to"].into_iter().filter_map(end).collect()
 }
 
 /// Its own name is a GUID, so it goes by its ends.
-fn relationship(tree: &Tree, object: Object, tmdl: bool) -> Object {
-    let uses = relationship_ends(tree, tmdl);
+fn relationship(tree: &Tree, object: Object, format: Format) -> Object {
+    let uses = relationship_ends(tree, format);
     Object {
         name: uses.iter().map(|(table, column, _)| dax_name(table, column)).collect::<Vec<_>>().join(" -> "),
         uses,

@@ -29,7 +29,7 @@ pub fn outline(objects: &[Object], detail: Detail) -> String {
         format!("{}{}", if is_hidden(object) { " (hidden)" } else { "" }, said.unwrap_or_default())
     };
     let formula = |object: &Object| {
-        let code = object.expression.as_ref().filter(|_| detail < Detail::NoFormulas);
+        let code = if detail < Detail::NoFormulas { object.expression.as_ref() } else { None };
         code.map(|code| format!(" = {}", code.text.trim().replace('\n', "\n    "))).unwrap_or_default()
     };
     let field = |object: &Object| format!("[{}]", object.name.replace(']', "]]"));
@@ -67,8 +67,8 @@ pub fn outline(objects: &[Object], detail: Detail) -> String {
         let _ = match object.kind {
             ObjectKind::Function => writeln!(out, "function {}{}{}", object.name, remark(object), formula(object)),
             ObjectKind::Relationship => {
-                let (from, to) =
-                    (object.get("fromCardinality").unwrap_or("many"), object.get("toCardinality").unwrap_or("one"));
+                let from = object.get("fromCardinality").unwrap_or("many");
+                let to = object.get("toCardinality").unwrap_or("one");
                 let flags = [object.get("crossFilteringBehavior"), object.get("isActive").map(|_| "inactive")];
                 writeln!(
                     out,

@@ -61,7 +61,10 @@ pub fn parse(text: &str) -> Result<Vec<Tree>, String> {
         .filter(|indent| *indent > 0)
         // A file's only indented lines can be an expression's, two levels in.
         .fold(4, usize::min);
-    let (mut roots, mut open, mut description, mut next) = (Vec::new(), Vec::<(usize, Tree)>::new(), Vec::new(), 0);
+    let mut roots = Vec::new();
+    let mut open = Vec::<(usize, Tree)>::new();
+    let mut description = Vec::new();
+    let mut next = 0;
     let mut close_to = |open: &mut Vec<(usize, Tree)>, indent: usize| {
         while let Some((_, mut done)) = open.pop_if(|(own, _)| *own >= indent) {
             done.is_reference &= done.children.is_empty();
@@ -70,7 +73,8 @@ pub fn parse(text: &str) -> Result<Vec<Tree>, String> {
     };
     while let Some(raw) = lines.get(next) {
         next += 1;
-        let (line, indent) = (raw.trim(), indent_of(raw));
+        let line = raw.trim();
+        let indent = indent_of(raw);
         if let Some(said) = raw.trim_start().strip_prefix("///") {
             description.push(said.strip_prefix(' ').unwrap_or(said));
             continue;
@@ -111,7 +115,8 @@ pub fn parse(text: &str) -> Result<Vec<Tree>, String> {
 
 /// `first` is what follows `=` on its own line. Further lines belong to it while indented more than `least`.
 fn expression(first: &str, lines: &[&str], next: &mut usize, least: usize) -> Result<Code, String> {
-    let (own_line, below) = (*next, &lines[*next..]);
+    let own_line = *next;
+    let below = &lines[*next..];
     let (body, margin) = if first == FENCE {
         let end = below
             .iter()

@@ -67,7 +67,8 @@ impl Picture {
         let heights: Vec<_> = sketch.cards.iter().map(|card| height_of(card.lines().len())).collect();
         let ends: Vec<_> = sketch.arrows.iter().map(|arrow| (arrow.from, arrow.to)).collect();
         let layout = Layout::new(&heights, &ends);
-        let (width, height) = (layout.width, layout.height);
+        let width = layout.width;
+        let height = layout.height;
         let mut out = format!(
             r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="11">
 <marker id="tip" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="7" markerHeight="7" orient="auto"><path d="M0 0L8 4L0 8z" fill="#667"/></marker>
@@ -79,7 +80,8 @@ impl Picture {
             let mut path = format!("M{} {}", route[0].x, route[0].top + heights[arrow.from]);
             for pair in route.windows(2) {
                 let middle = (pair[0].bottom + pair[1].top) / 2;
-                let (from, to) = (pair[0], pair[1]);
+                let from = pair[0];
+                let to = pair[1];
                 let _ = write!(path, "V{}C{} {middle} {} {middle} {} {}", from.bottom, from.x, to.x, to.x, to.top);
             }
             let word = escape(&shorten(&arrow.word, 40));
@@ -98,7 +100,8 @@ impl Picture {
         }
         out.push_str(&words);
         for ((card, place), height) in sketch.cards.iter().zip(&layout.boxes).zip(heights) {
-            let (x, y) = (place.x, place.top);
+            let x = place.x;
+            let y = place.top;
             let (fill, stroke) = if card.is_code { ("#f7f1e6", "#a67c2e") } else { ("#eef5f3", "#3a7d6e") };
             let _ = write!(
                 out,

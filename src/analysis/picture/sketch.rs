@@ -96,7 +96,7 @@ impl Sketch {
                 let member = nodes.same(if level == Level::Item { graph.holder(end, Level::Table) } else { end });
                 if member != holder && listed.insert(member) {
                     // A visual's own name is only an id.
-                    let caption = link.detail.as_deref().filter(|_| nodes.step(member) == Some(Step::Visual));
+                    let caption = if nodes.step(member) == Some(Step::Visual) { link.detail.as_deref() } else { None };
                     let caption = caption
                         .and_then(|it| it.split_once("\", "))
                         .map(|(_, own)| own.split(", in ").next().unwrap_or(own));

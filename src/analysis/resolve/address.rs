@@ -142,7 +142,7 @@ impl<'a> Viewpoint<'_, 'a> {
 
         let is_live = resolver.estate.id.is_some();
         let stated_workspace = given(mention.workspace.as_ref());
-        let workspace = stated_workspace.as_ref().and_then(Template::literal).filter(|_| is_live);
+        let workspace = if is_live { stated_workspace.as_ref().and_then(Template::literal) } else { None };
         let is_it = |other: &Resolver, workspace: &str| {
             workspace.parse().ok() == other.estate.id || fold(workspace) == fold(&other.estate.name)
         };

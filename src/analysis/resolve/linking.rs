@@ -88,7 +88,9 @@ impl<'r, 'a> Code<'r, 'a> {
         for access in &script.others {
             let address = self.viewpoint.address(&access.target);
             let mut link = self.access(access, access.relation, End::of(builder, &address));
-            if let Some(name) = address.stale_name.filter(|_| access.relation == Relation::DefaultLakehouse) {
+            if let Some(name) = address.stale_name
+                && access.relation == Relation::DefaultLakehouse
+            {
                 link.detail = Some(format!("taken by its id; the name beside that is {name}").into());
             }
             builder.link(link);

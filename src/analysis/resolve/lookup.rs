@@ -35,7 +35,9 @@ impl<'s> Evaluation<'s> {
             for column in &shape.columns {
                 doubt.columns.extend(column.lineage.sources.iter().map(|source| (source.read, source.column.clone())));
                 earlier.extend(&column.lineage.doubts);
-                waiting.extend(column.nested.as_deref().filter(|_| self.fuel > 0));
+                if self.fuel > 0 {
+                    waiting.extend(column.nested.as_deref());
+                }
             }
             for rest in shape.open_rests() {
                 doubt.open.extend(rest.reads.iter().map(|read| (*read, rest.hidden.clone())));

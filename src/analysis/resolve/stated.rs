@@ -100,7 +100,8 @@ impl<'a> Linker<'_, '_, 'a> {
 
     fn model(&mut self, reference: &Reference) -> (End, Option<&Fields<'a>>) {
         let (end, address) = self.root(&reference.root);
-        let (end, definition) = (*end, address.definition);
+        let end = *end;
+        let definition = address.definition;
         let fields = self
             .fields
             .entry(end.node)

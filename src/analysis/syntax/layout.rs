@@ -170,7 +170,8 @@ fn lex_for_layout(source: &str, language: Language) -> (Vec<Token<'_>>, Option<S
 }
 
 fn nest<'a>(tokens: &[Token<'a>], language: Language) -> Result<Vec<Node<'a>>, String> {
-    let (mut open, mut nodes) = (Vec::<(Token, Vec<Node>)>::new(), Vec::new());
+    let mut open = Vec::<(Token, Vec<Node>)>::new();
+    let mut nodes = Vec::new();
     for (index, &token) in tokens.iter().enumerate() {
         // In M a record's field can be called anything.
         let is_keyword = language == Language::M && !tokens.get(index + 1).is_some_and(|next| next.is("="));
@@ -242,7 +243,8 @@ impl<'a> Printer<'a> {
     }
 
     fn element(&mut self, nodes: &[Node<'a>], depth: usize, long: bool) {
-        let (mut level, mut defining) = (depth, false);
+        let mut level = depth;
+        let mut defining = false;
         for (index, node) in nodes.iter().enumerate() {
             match node {
                 Node::Token(token) if is_statement(token, self.language) || (defining && defines(nodes, index)) => {
@@ -315,7 +317,8 @@ impl<'a> Printer<'a> {
     }
 
     fn is_spaced(&self, last: &Token, next: &Token) -> bool {
-        let (is_m, after_value) = (self.language == Language::M, self.ends_a_value(last));
+        let is_m = self.language == Language::M;
+        let after_value = self.ends_a_value(last);
         match (last.text, next.text) {
             _ if next.kind == Kind::Comment || last.kind == Kind::Comment => true,
             ("(" | "{" | "[" | "." | "..", _) | (_, ")" | "}" | "]" | "," | ";" | "?" | "." | "..") => false,
@@ -380,11 +383,12 @@ mod tests {
             "(", ")", "{", "}", "[a]", "[", "]", ",", "-", "1", "2.5", "x", " ", "\"s\"", "// c\n", "/* c */", " let ",
             " in ", " VAR ", "=", "&&", "'t'", "..", " else ",
         ];
-        let (mut rng, mut formatted) = (fastrand::Rng::with_seed(11), 0);
+        let mut rng = fastrand::Rng::with_seed(11);
+        let mut formatted = 0;
         for _ in 0..30_000 {
             let source: String = (0..rng.usize(1..14)).map(|_| rng.choice(pieces).unwrap()).collect();
-            let (language, style) =
-                (rng.choice([Language::Dax, Language::M]).unwrap(), style(rng.usize(4..40), [',', '.']));
+            let language = rng.choice([Language::Dax, Language::M]).unwrap();
+            let style = style(rng.usize(4..40), [',', '.']);
             if let Ok(once) = format(&source, language, &style) {
                 formatted += 1;
                 assert_eq!(format(&once, language, &style).as_ref(), Ok(&once), "{source:?}");

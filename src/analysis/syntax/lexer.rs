@@ -51,7 +51,9 @@ impl Token<'_> {
 
 /// The tokens as far as they go, and why they stop short, if they do.
 pub fn lex(source: &str, language: Language) -> (Vec<Token<'_>>, Option<String>) {
-    let (mut tokens, mut rest, mut line) = (Vec::new(), source, 0);
+    let mut tokens = Vec::new();
+    let mut rest = source;
+    let mut line = 0;
     loop {
         let trimmed = rest.trim_start();
         let gap = &rest[..rest.len() - trimmed.len()];

@@ -460,7 +460,8 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(2);
         let mut refused = 0;
         for _ in 0..2000 {
-            let (one, other) = (random.usize(..words.len()), random.usize(..words.len()));
+            let one = random.usize(..words.len());
+            let other = random.usize(..words.len());
             words.swap(one, other);
             refused += usize::from(parse(&words[..one].join(" ")).is_err());
         }

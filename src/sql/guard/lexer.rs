@@ -153,7 +153,9 @@ impl<'a> Lexer<'a> {
     }
 
     fn block_comment(&mut self) -> Result<(), Refusal> {
-        let (bytes, mut depth, mut at) = (self.rest.as_bytes(), 1, 2);
+        let bytes = self.rest.as_bytes();
+        let mut depth = 1;
+        let mut at = 2;
         while depth > 0 {
             match bytes.get(at..at + 2) {
                 Some(b"/*") => (depth, at) = (depth + 1, at + 2),
@@ -171,7 +173,8 @@ impl<'a> Lexer<'a> {
     }
 
     fn quoted(&mut self, opening: usize, closer: char, kind: Kind) -> Result<(), Refusal> {
-        let (rest, mut end) = (self.rest, opening);
+        let rest = self.rest;
+        let mut end = opening;
         loop {
             let Some(found) = rest[end..].find(closer) else {
                 let what = format!("an unclosed `{}`", &rest[opening - 1..opening]);
@@ -193,7 +196,8 @@ impl<'a> Lexer<'a> {
 
     /// A backslash at the end of a line continues a binary literal.
     fn hex(&mut self) {
-        let (rest, mut end) = (self.rest, 2);
+        let rest = self.rest;
+        let mut end = 2;
         loop {
             end = run(rest, end, |c| c.is_ascii_hexdigit());
             match ["\\\n", "\\\r\n"].iter().find(|continuation| rest[end..].starts_with(**continuation)) {

@@ -15,7 +15,8 @@ pub fn count(tokens: &[Token]) -> usize {
     let mut results = 0;
     let mut depth = 0_usize;
     for (index, token) in tokens.iter().enumerate() {
-        let (before, after) = (&tokens[..index], &tokens[index + 1..]);
+        let before = &tokens[..index];
+        let after = &tokens[index + 1..];
         let follows_operator = before.last().is_some_and(|last| last.is_any(SET_OPERATORS));
         if depth == 0 && !follows_operator {
             let is_query = token.is("SELECT") && !assigns_a_variable(after);

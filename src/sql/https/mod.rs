@@ -10,8 +10,8 @@ use csv::Field;
 pub use probe::Printing;
 use tokio::sync::OnceCell;
 
-use super::client::Purpose;
 use super::guard::{self, ReadOnlySql};
+use super::purpose::Purpose;
 use super::retry::Retries;
 use super::route::{self, OverHttps};
 use super::{Address, server_error};

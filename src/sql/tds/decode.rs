@@ -106,7 +106,8 @@ pub fn cell(column: &Column, data: ColumnData<'static>, utf8: bool) -> Result<Ce
 
 /// Midnight, `days` after the start of `year`.
 fn day(year: i32, days: i64) -> Option<NaiveDateTime> {
-    let (start, span) = (NaiveDate::from_ymd_opt(year, 1, 1)?, Days::new(days.unsigned_abs()));
+    let start = NaiveDate::from_ymd_opt(year, 1, 1)?;
+    let span = Days::new(days.unsigned_abs());
     if days < 0 { start.checked_sub_days(span) } else { start.checked_add_days(span) }?.and_hms_opt(0, 0, 0)
 }
 

@@ -74,8 +74,9 @@ impl Connection {
     /// Fabric's gateway redirects to `node\instance`. The socket and the certificate go by the node alone, but
     /// the login must repeat the instance. The redirect is trusted because its sender already holds the token.
     async fn log_in(address: &Address, token: &Token, network: &Network, hops: &mut Vec<String>) -> Result<Self> {
-        let (mut host, mut port, mut server_name) =
-            (address.host().to_owned(), address.port(), address.host().to_owned());
+        let mut host = address.host().to_owned();
+        let mut port = address.port();
+        let mut server_name = address.host().to_owned();
         crate::tls::hold_tds_to_version_1_2();
         for number in 0..MOST_HOPS {
             let hop = format!("the {} {host}", if number == 0 { "gateway" } else { "node" });
@@ -102,7 +103,8 @@ impl Connection {
                 Ok(client) => {
                     hops.push(format!("{host} accepts the login"));
                     let listener = overhear::Listener::default();
-                    let (dispatch, address) = (listener.dispatch(), address.clone());
+                    let dispatch = listener.dispatch();
+                    let address = address.clone();
                     return Ok(Self { client, address, listener, dispatch, busy: false, opened: Instant::now() });
                 }
                 Err(tiberius::error::Error::Routing { host: routed, port: routed_port }) => {

@@ -83,7 +83,8 @@ fn packet(kind: u8, options: &[(u8, &[u8])]) -> Vec<u8> {
 fn options(payload: &[u8]) -> Option<Vec<(u8, &[u8])>> {
     let option = |entry: &[u8]| {
         let &[option, a, b, c, d] = entry else { return None };
-        let (offset, length) = (usize::from(u16::from_be_bytes([a, b])), usize::from(u16::from_be_bytes([c, d])));
+        let offset = usize::from(u16::from_be_bytes([a, b]));
+        let length = usize::from(u16::from_be_bytes([c, d]));
         Some((option, if length == 0 { &[][..] } else { payload.get(offset..offset + length)? }))
     };
     payload.chunks(5).take_while(|entry| entry[0] != TERMINATOR).map(option).collect()

@@ -186,7 +186,9 @@ fn with_reach(reply: Reply, graph: &Graph, trace: &Trace, start: &Start) -> Repl
     let mut seen = HashSet::from([nodes.owner_id(start.nodes[0])]);
     let mut counts = serde_json::Map::new();
     for end in trace.links.iter().map(|link| if link.relation.flows_forward() { link.to } else { link.from }) {
-        if let Some(kind) = nodes.item_kind(end).filter(|_| seen.insert(nodes.owner_id(end))) {
+        if let Some(kind) = nodes.item_kind(end)
+            && seen.insert(nodes.owner_id(end))
+        {
             let count = counts.entry(kind.name()).or_insert(0.into());
             *count = (count.as_u64().unwrap_or(0) + 1).into();
         }

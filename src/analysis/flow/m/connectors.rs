@@ -38,7 +38,7 @@ pub struct Access {
 impl Access {
     pub(super) fn connect(call: &Call, script: &Script) -> Option<Rc<Self>> {
         let (library, name) = call.function.split_once('.')?;
-        if NOT_CONNECTORS.contains(&library) || !CONNECTORS.split(' ').any(|connector| connector == name) {
+        if NOT_CONNECTORS.contains(&library) || !crate::text::is_among(name, CONNECTORS) {
             return None;
         }
         let mut arguments = Vec::new();

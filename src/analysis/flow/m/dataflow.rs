@@ -53,7 +53,7 @@ impl<'t> Evaluator<'t> {
     fn store(&mut self, member: &Member<'t>, value: &Value<'t>, default: Option<&str>) {
         let line = 1 + member.attributes.as_ref().or(member.body.as_ref().ok()).map_or(0, |first| first.line);
         let binding = member.attributes.as_ref().and_then(|attributes| attributes.field("BindToDefaultDestination"));
-        let default = default.filter(|_| binding.is_some_and(|flag| flag.code == "true"));
+        let default = if binding.is_some_and(|flag| flag.code == "true") { default } else { None };
         self.script.detail = Some(format!("query {}", member.name).into());
         if matches!(value, Value::Function(_, body, _) if !self.called.contains(&std::ptr::from_ref(*body))) {
             let result = self.apply(value, Vec::new(), line);

@@ -122,7 +122,7 @@ impl<'t> Evaluator<'t> {
         }
         let input = self.table(call.get(0), line);
         let name = |position| call.get(position).literal().map(Name::from);
-        let is_among = |functions: &str| functions.split(' ').any(|own| own == function);
+        let is_among = |functions: &str| crate::text::is_among(function, functions);
         // With these, a column that is named need not be there.
         let may_be_missing = call
             .values

@@ -117,7 +117,8 @@ impl Walk<'_> {
         while let Some((head, code)) = rest.split_once("@{") {
             filled.push_str(head);
             let mut after = Rest(code);
-            let known = self.expression(&mut after, depth).filter(|_| after.take("}"));
+            let parsed = self.expression(&mut after, depth);
+            let known = if after.take("}") { parsed } else { None };
             rest = if known.is_some() { after.0 } else { code.split_once('}').map_or("", |(_, tail)| tail) };
             self.has_constants |= matches!(known, Some(Known::Json(_)));
             filled.push(&known.unwrap_or(Known::Nothing).text(code[..code.len() - rest.len()].trim_end_matches('}')));

@@ -66,7 +66,7 @@ impl<'t> Call<'t> {
 
     /// `methods` has spaces between them.
     pub fn is(&self, methods: &str) -> bool {
-        methods.split(' ').any(|method| method == self.method)
+        crate::text::is_among(self.method, methods)
     }
 }
 

@@ -7,6 +7,7 @@ use super::calls::Call;
 use super::object::Object;
 use crate::analysis::flow::frame::{ColumnUse, Frame, FrameId, Name, Respelling, Selected, Value};
 use crate::analysis::template::Template;
+use crate::text::is_among;
 
 /// Spark's functions take a string either as a column's name or as itself. These take each as a name.
 const ALL_ARE_NAMES: &str = "array arrays_zip array_union array_except array_intersect atan2 coalesce concat corr countDistinct \
@@ -25,10 +26,6 @@ const THE_FIRST: &str = "approx_count_distinct array_contains array_distinct arr
     weekofyear window year";
 /// Spark's only once they have been imported.
 const ALSO_PYTHONS: &str = "abs hash max min pow round sum";
-
-fn is_among(name: &str, names: &str) -> bool {
-    names.split(' ').any(|own| own == name)
-}
 
 /// Each of a frame's columns in turn, as in a loop over `df.columns`.
 #[derive(Clone, PartialEq)]
@@ -255,7 +252,7 @@ impl<'t> Interpreter<'t> {
         if call.owner == "Window" || call.owner.ends_with(".Window") || call.owner == "W" {
             return Some(self.computed(call, |_| call.is("partitionBy orderBy")));
         }
-        let imported = self.spark_functions.get(call.method).copied().filter(|_| call.owner.is_empty());
+        let imported = if call.owner.is_empty() { self.spark_functions.get(call.method).copied() } else { None };
         let name = imported.unwrap_or(call.method);
         let is_listed = [ALL_ARE_NAMES, ALL_BUT_THE_FIRST, NONE_IS_A_NAME, THE_FIRST, "col column expr broadcast"]
             .iter()

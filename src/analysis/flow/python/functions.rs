@@ -40,17 +40,23 @@ pub struct Invocation<'t> {
 }
 
 impl<'t> Interpreter<'t> {
-    fn add_function(&mut self, parameters: Option<&'t Parameters>, body: Body<'t>, was_called: bool) -> usize {
-        self.functions.push(Function { parameters, body, cell: self.cell, scope: self.scopes.len() - 1, was_called });
+    fn add_function(&mut self, parameters: Option<&'t Parameters>, body: Body<'t>) -> usize {
+        self.functions.push(Function {
+            parameters,
+            body,
+            cell: self.cell,
+            scope: self.scopes.len() - 1,
+            was_called: false,
+        });
         self.functions.len() - 1
     }
 
     pub(super) fn define(&mut self, definition: &'t StmtFunctionDef) -> usize {
-        self.add_function(Some(&definition.parameters), Body::Block(&definition.body), false)
+        self.add_function(Some(&definition.parameters), Body::Block(&definition.body))
     }
 
     pub(super) fn define_lambda(&mut self, lambda: &'t ExprLambda) -> Object {
-        Object::Function(self.add_function(lambda.parameters.as_deref(), Body::Lambda(&lambda.body), false))
+        Object::Function(self.add_function(lambda.parameters.as_deref(), Body::Lambda(&lambda.body)))
     }
 
     pub(super) fn define_class(&mut self, class: &'t StmtClassDef) {
@@ -164,7 +170,9 @@ impl<'t> Interpreter<'t> {
             }
             scope.insert(name, value);
         }
-        if let Some(rest) = parameters.vararg.as_ref().filter(|_| !call.has_splat) {
+        if let Some(rest) = parameters.vararg.as_ref()
+            && !call.has_splat
+        {
             let values = call.positional().skip(by_position).map(|given| given.value.clone());
             scope.insert(rest.name.as_str(), Object::list(values.collect()));
         }

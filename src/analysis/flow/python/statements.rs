@@ -175,7 +175,7 @@ impl<'t> Interpreter<'t> {
     fn decided(&mut self, test: &'t Expr) -> Option<bool> {
         let spelt_out = |run: &Self, expression: &Expr| {
             let name = expression.as_name_expr()?.id.as_str();
-            run.get(name).filter(|_| run.invocations.last().is_some_and(|call| call.spelt_out.contains(&name))).cloned()
+            if run.invocations.last()?.spelt_out.contains(&name) { run.get(name).cloned() } else { None }
         };
         match test {
             Expr::UnaryOp(not) if not.op == UnaryOp::Not => {

@@ -64,7 +64,10 @@ impl<'t> Interpreter<'t> {
                 continue;
             };
             let format = &piece.shown()[..=end];
-            let value = values.next().filter(|_| format == "s").unwrap_or(&Object::Unknown);
+            let value = match values.next() {
+                Some(value) if format == "s" => value,
+                _ => &Object::Unknown,
+            };
             texts = join(&join(&texts, &value.texts(self.source(code))), &[piece.without_prefix(format)]);
         }
         Object::Text(texts.into())

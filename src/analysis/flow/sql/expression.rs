@@ -10,6 +10,7 @@ use super::statement::RESULT;
 use super::{Dialect, Reader};
 use crate::analysis::flow::frame::{ColumnUse, FrameId, Name, Value};
 use crate::analysis::kinds::Step;
+use crate::text::is_among;
 
 /// Their first argument is a unit of time, which looks like a column.
 const TAKE_A_UNIT: &str = "dateadd datediff datediff_big datepart datename datetrunc date_bucket timestampadd timestampdiff \
@@ -19,10 +20,6 @@ const UNITS: &str = "year yy yyyy quarter qq q month mm m dayofyear dy y day dd 
 const NOT_COLUMNS: &str = "default current_user system_user session_user user current_date current_timestamp";
 /// Of XML, spatial and hierarchy columns. A call of one looks like that of a function in a schema.
 const METHODS: &str = "value query exist nodes tostring getlevel getancestor stastext stdistance";
-
-fn is_among(word: &str, words: &str) -> bool {
-    words.split(' ').any(|own| own.eq_ignore_ascii_case(word))
-}
 
 struct Collector<'r, 'a> {
     reader: &'r mut Reader<'a>,

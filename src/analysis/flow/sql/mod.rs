@@ -188,7 +188,9 @@ impl<'a> Reader<'a> {
             } else {
                 self.statement(range.clone())
             };
-            if let Some(frame) = own.filter(|_| self.session.dialect == Dialect::TSql) {
+            if let Some(frame) = own
+                && self.session.dialect == Dialect::TSql
+            {
                 self.script.results.push((frame, self.line));
             }
             result = own.or(result);

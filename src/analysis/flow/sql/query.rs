@@ -224,7 +224,9 @@ impl Reader<'_> {
             SelectItem::QualifiedWildcard(..) => columns.push(Selected::Unknown { line: self.line }),
             SelectItem::ExprWithAlias { expr, alias } => {
                 let value = self.expression(expr, scope);
-                if let Some(scope) = scope.filter(|_| alias.value.starts_with('@')) {
+                if let Some(scope) = scope
+                    && alias.value.starts_with('@')
+                {
                     self.session.values.entry(self.name(alias)).or_default().include(&value.clone().bound_to(scope));
                 }
                 columns.push(Selected::Column(self.name(alias), value));

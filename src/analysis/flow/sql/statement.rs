@@ -224,7 +224,10 @@ impl Reader<'_> {
             return self.begin_module(defined, range.end);
         }
         let named_at = tokens.skip(what + 1, "IF NOT EXISTS");
-        let Some((name, end)) = tokens.name(named_at).filter(|_| tokens.is(what, "TABLE VIEW")) else { return };
+        if !tokens.is(what, "TABLE VIEW") {
+            return;
+        }
+        let Some((name, end)) = tokens.name(named_at) else { return };
         let line = self.line_of(named_at);
         if tokens.is(range.start, "ALTER") && tokens.is(what, "TABLE") {
             return self.alter_table(&name, end, line);

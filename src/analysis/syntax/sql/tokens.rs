@@ -83,7 +83,7 @@ impl Tokens {
 
     /// `words` has spaces between them.
     pub fn is(&self, at: usize, words: &str) -> bool {
-        self.keyword(at).is_some_and(|own| words.split(' ').any(|word| word.eq_ignore_ascii_case(own)))
+        self.keyword(at).is_some_and(|own| crate::text::is_among(own, words))
     }
 
     pub fn follows(&self, at: usize, words: &str) -> bool {
