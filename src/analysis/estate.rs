@@ -19,6 +19,8 @@ pub struct SqlColumn {
     pub name: String,
     pub declared: String,
     pub nullable: bool,
+    /// An IDENTITY or computed column, which an INSERT passes over. Only a table's script says.
+    pub is_generated: bool,
 }
 
 #[derive(Default)]

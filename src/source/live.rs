@@ -216,6 +216,7 @@ async fn database(services: &Services, workspace: &Workspace, item: &Item) -> Re
         name: column.name,
         declared: column.declared,
         nullable: column.nullable,
+        is_generated: false,
     };
     Ok((modules.into_iter().map(part).collect(), columns.into_iter().map(column).collect()))
 }

@@ -79,6 +79,16 @@ const T_SQL: &[(&str, &str)] = &[
         "CREATE VIEW v AS SELECT * FROM p UNION SELECT * FROM q\nGO\nCREATE VIEW w AS SELECT n FROM v",
         "v.n<p.n v.n? w.n<v.n",
     ),
+    ("CREATE VIEW v AS SELECT (SELECT n * x FROM p) m FROM a", "v.m<p.n v.m?"),
+    ("INSERT i SELECT x FROM a", "i.n<a.x"),
+    ("INSERT b SELECT *, GETDATE() FROM p", "b.k? b.y?"),
+    ("COPY INTO b (y 2) FROM 'https://x.example/f.csv'", "b.y?"),
+    ("SELECT k n INTO #w FROM a TRUNCATE TABLE #w INSERT #w SELECT x FROM a INSERT b (y) SELECT n FROM #w", "b.y<a.x"),
+    ("WITH d AS (SELECT y, x FROM b JOIN a ON 1 = 1) UPDATE d SET y += x", "b.y<a.x"),
+    (
+        "INSERT i SELECT x FROM (MERGE b USING a ON 1 = 1 WHEN MATCHED THEN UPDATE SET y = x OUTPUT a.x) m",
+        "b.y<a.x i.n?",
+    ),
     ("INSERT b SELECT * FROM a", "b.k<a.k b.y<a.x"),
     ("INSERT INTO b WITH (TABLOCK) (y) SELECT k FROM a OPTION (LABEL = 'l')", "b.y<a.k"),
     (
@@ -106,7 +116,12 @@ const T_SQL: &[(&str, &str)] = &[
 #[test]
 fn t_sql() {
     check(T_SQL, |sql| {
-        estate("Warehouse", "load.sql", sql, "CREATE TABLE a (k int, x int); CREATE TABLE b (k int, y int)")
+        estate(
+            "Warehouse",
+            "load.sql",
+            sql,
+            "CREATE TABLE a (k int, x int); CREATE TABLE b (k int, y int); CREATE TABLE i (k int IDENTITY, n int)",
+        )
     });
 }
 
@@ -139,6 +154,15 @@ const PYSPARK: &[(&str, &str)] = &[
     ),
     ("if ready():\n  out = a.select('x')\nelse:\n  out = b.select('x')", "o.x<a.x o.x<b.x"),
     ("out = a.select(F.row_number().over(Window.partitionBy('k').orderBy(F.desc('d'))).alias('n'))", "o.n<a.d o.n<a.k"),
+    ("out = spark.sql('SELECT x FROM {d}', d=a)", "o.x<a.x"),
+    ("def f(d):\n  d['n'] = d['x']\np = a.toPandas()\nf(p)\nout = spark.createDataFrame(p[['n']])", "o.n<a.x"),
+    (
+        "for t in ['a']:\n  if t == 'a':\n    out = a.select('x')\n  else:\n    out = a.select(a.k.alias('x'))",
+        "o.x<a.x",
+    ),
+    ("all = [a.select('x'), b.select('x')]\nout = all[0]\nfor d in all[1:]:\n  out = out.union(d)", "o.x<a.x o.x<b.x"),
+    ("m = b.agg(F.max('y')).collect()[0][0]\nout = a.select(F.lit(m).alias('n'))", "o.n?"),
+    ("out = a.selectExpr('stack(1, \"l\", x) AS (m, n)').select('n')", "o.n?"),
     ("out = model.transform(a).select('n')", "o.n?"),
     (
         "a.createOrReplaceTempView('t')\nout = spark.sql('SELECT x + 1 m, m * 2 n, e FROM t LATERAL VIEW explode(z) v AS e')",

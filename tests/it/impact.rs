@@ -104,6 +104,8 @@ fn unused_is_transitive_and_covers_tables_and_items() {
     assert_eq!(reply["unused_fields"], json!({"M": {"measures": 2, "columns": 1}}));
     assert_eq!([&reply["unread_tables"], &reply["unrun_items"]], [1, 1]);
     has(&reply.to_string(), &["Lakehouse:Lake/table:out", "Notebook:Idle"]);
+    export.notebook("Timed", &["", "notebookutils.notebook.run(chosen)"]);
+    assert_eq!(ask(&sim, &export, &["--direction", "unused"])["unrun_items"], 0);
 }
 
 #[test]

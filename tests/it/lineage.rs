@@ -256,6 +256,15 @@ fn names_are_found_however_python_arrives_at_them() {
 }
 
 #[test]
+fn fabrics_library_is_known_under_any_name() {
+    let cells = [
+        "",
+        "from notebookutils import notebook as nb, fs\nnb.run('N2')\nfor f in fs.ls('Files/in/'):\n  spark.read.csv(f.path)",
+    ];
+    assert_eq!(effects(&cells), ["reads path:Files/in/{file} dynamic", "runs Notebook:N2 unresolved"]);
+}
+
+#[test]
 fn each_statement_is_credited_to_its_own_batch_and_one_that_fails_is_named() {
     let sim = Sim::start();
     let export = Export::new(&sim, "export");

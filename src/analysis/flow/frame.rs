@@ -202,6 +202,8 @@ pub enum Frame {
         input: FrameId,
         columns: Vec<ColumnUse>,
     },
+    /// The same columns, with no rows.
+    Emptied(FrameId),
     /// Which columns are left is decided at run time.
     SomeOf {
         input: FrameId,

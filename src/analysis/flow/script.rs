@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::frame::{Frame, FrameId, Matching, Name, Selected, Siblings, Value};
 use super::reference::Reference;
-use crate::analysis::kinds::Relation;
+use crate::analysis::kinds::{Certainty, Relation};
 
 #[derive(Debug)]
 pub struct Access {
@@ -156,6 +156,23 @@ impl Script {
                     frame = *input
                 }
                 _ => return None,
+            }
+        }
+    }
+
+    /// A change through a join goes to one of its tables, and people put that one first.
+    pub fn first_table_under(&self, mut frame: FrameId) -> Option<Reference> {
+        let mut certainty = Certainty::Literal;
+        loop {
+            match &self.frames[frame.0] {
+                Frame::Join { left, .. } => {
+                    frame = *left;
+                    certainty = Certainty::Inferred;
+                }
+                Frame::Alias { input, .. } | Frame::Filter { input, .. } | Frame::Select { input, .. } => {
+                    frame = *input
+                }
+                _ => return Some(self.table_under(frame)?.at_best(certainty)),
             }
         }
     }

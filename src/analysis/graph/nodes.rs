@@ -206,13 +206,12 @@ impl Nodes {
         let plain = |id: NodeId| self[id].name.pattern().trim_start_matches("dbo.").to_owned();
         let own = self.owner_id(pattern);
         let other = self.owner_id(table);
-        let is_unnamed = self[own].name.starts_with("?") || self[own].name.is_dynamic();
+        // A database that was not found may be a known one, under a placeholder's name.
+        let is_unknown = self[own].name.starts_with("?") || self.is_in(own, &ItemKind::SqlEndpoint);
         let is_a_database =
             self.item_kind(own).is_some_and(|kind| kind.is_database() || *kind == ItemKind::SqlEndpoint);
-        let may_be_its_item = own == other
-            || (is_unnamed
-                && is_a_database
-                && (self[own].name.starts_with("?") || patterns_meet(&plain(own), &plain(other))));
+        let may_be_its_item =
+            own == other || (is_a_database && (is_unknown || patterns_meet(&plain(own), &plain(other))));
         may_be_its_item
             && match self.step(pattern) {
                 None | Some(Step::Sql) => true,

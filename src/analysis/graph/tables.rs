@@ -37,7 +37,8 @@ fn is_a_binding(link: &Link) -> bool {
 
 fn is_of_columns(graph: &Graph, link: &Link) -> bool {
     matches!(link.relation, Relation::DerivedFrom | Relation::UsesColumn | Relation::SourceColumn)
-        || (link.relation == Relation::SourcedFrom && graph.nodes.step(link.from) == Some(Step::Column))
+        || (matches!(link.relation, Relation::SourcedFrom | Relation::Overlaps)
+            && graph.nodes.step(link.from) == Some(Step::Column))
 }
 
 impl<'g> Walk<'g> {

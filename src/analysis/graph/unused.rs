@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::{Graph, NodeId};
+use super::{Graph, Link, NodeId};
 use crate::analysis::kinds::{Certainty, Relation, Step};
 use crate::analysis::model::is_automatic_date_table;
+use crate::analysis::template::patterns_meet;
 use crate::item_kind::ItemKind;
 
 const RUNNABLE: &[ItemKind] =
@@ -19,6 +20,8 @@ pub struct Unused {
     pub tables: Vec<NodeId>,
     /// No other item runs them.
     pub items: Vec<NodeId>,
+    /// What is run, and was not found. Items that it could be are not in `items`.
+    pub unknown_runs: Vec<NodeId>,
 }
 
 impl Graph {
@@ -37,6 +40,21 @@ impl Graph {
         // What is only named, and is not there, is nothing to delete.
         let exists = |id: NodeId| self.links_to(id).all(|link| link.certainty != Certainty::Unresolved);
         let at_home = || nodes.ids().filter(|&id| nodes.is_at_home(id));
+        let is_an_unknown_item = |link: &&Link| {
+            link.relation == Relation::Runs
+                && link.certainty >= Certainty::Unresolved
+                && nodes.step(link.to).is_none()
+                && nodes.is_at_home(link.to)
+        };
+        let mut unknown_runs: Vec<_> = self.links.iter().filter(is_an_unknown_item).map(|link| link.to).collect();
+        unknown_runs.retain(|&run| nodes[run].name.is_dynamic() || nodes[run].name.starts_with("?"));
+        unknown_runs.sort_unstable();
+        unknown_runs.dedup();
+        let could_be = |run: NodeId, item: NodeId| {
+            nodes.item_kind(run) == nodes.item_kind(item)
+                && (nodes[run].name.starts_with("?")
+                    || patterns_meet(&nodes[run].name.pattern(), &nodes[item].name.pattern()))
+        };
         Unused {
             fields: at_home()
                 .filter(|&id| self.is_a_field(id) && !used.contains(&id) && !is_automatic(id) && exists(id))
@@ -57,7 +75,9 @@ impl Graph {
                         .iter()
                         .all(|&table| self.links_to(table).all(|link| link.relation.flows_forward()))
                 })
+                .filter(|&id| !unknown_runs.iter().any(|&run| could_be(run, id)))
                 .collect(),
+            unknown_runs,
         }
     }
 
@@ -120,7 +140,9 @@ impl Graph {
             .collect();
         unknown.retain(|&to| {
             nodes.step(to) != Some(Step::Column)
-                && nodes.ancestry(to).any(|it| nodes.is_vague(it) || nodes[it].name.starts_with("?"))
+                && nodes.ancestry(to).any(|it| {
+                    nodes.is_vague(it) || nodes[it].name.starts_with("?") || nodes.is_in(it, &ItemKind::SqlEndpoint)
+                })
         });
         unknown.sort_unstable();
         unknown.dedup();

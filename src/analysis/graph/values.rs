@@ -9,7 +9,10 @@ use crate::analysis::kinds::{Certainty, Relation, Step};
 use crate::item_kind::ItemKind;
 
 fn carries_a_value(link: &Link) -> bool {
-    matches!(link.relation, Relation::DerivedFrom | Relation::SourcedFrom | Relation::References | Relation::UsesField)
+    matches!(
+        link.relation,
+        Relation::DerivedFrom | Relation::SourcedFrom | Relation::References | Relation::UsesField | Relation::Overlaps
+    )
 }
 
 impl Doubt {

@@ -296,8 +296,8 @@ impl<'a> Viewpoint<'_, 'a> {
         Address { host_workspace, ..self.item(&mention) }.with(path_step(&path))
     }
 
-    /// `[[workspace.]lakehouse.][schema.]table`. The first of two parts is a schema where the default lakehouse has
-    /// schemas, and otherwise a lakehouse if one has that name.
+    /// `[[workspace.]lakehouse.][schema.]table`. The first of two parts is a lakehouse if one has that name, unless both
+    /// it and the default lakehouse have schemas.
     fn spark_table(&self, name: &[Template], home_reference: &Reference) -> Address<'a> {
         let home = self.address(home_reference);
         let exists = |name: &Template, kind| self.resolver().named(name.shown(), &kind, "").is_some();
@@ -309,8 +309,8 @@ impl<'a> Viewpoint<'_, 'a> {
                 || name.is(home.owner.name.shown())
                 || (home.definition.is_none() && sounds_like_one)
         };
-        let has_schemas = || {
-            let metadata = home.definition.and_then(|it| it.part("lakehouse.metadata.json")?.text());
+        let has_schemas = |lakehouse: &Address| {
+            let metadata = lakehouse.definition.and_then(|it| it.part("lakehouse.metadata.json")?.text());
             metadata.is_some_and(|text| text.contains("defaultSchema"))
         };
         let lakehouse =
@@ -326,7 +326,9 @@ impl<'a> Viewpoint<'_, 'a> {
                 return self.sql_object(name, Step::Table, home);
             }
             [table] => (home, None, table),
-            [first, table] if is_lakehouse(first) && !has_schemas() => (lakehouse(first), None, table),
+            [first, table] if is_lakehouse(first) && !(has_schemas(&home) && has_schemas(&lakehouse(first))) => {
+                (lakehouse(first), None, table)
+            }
             [schema, table] => (home, Some(schema), table),
             [item, schema, table] => (lakehouse(item), Some(schema), table),
             [.., workspace, item, schema, table] => (self.lakehouse(item, Some(workspace)), Some(schema), table),

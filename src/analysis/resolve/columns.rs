@@ -150,6 +150,13 @@ impl<'s> Evaluation<'s> {
                 shape
             }
             Frame::Drop { input, columns } => self.drop(self.copy(input), columns),
+            Frame::Emptied(input) => {
+                let names = self.shapes[input.0]
+                    .columns
+                    .iter()
+                    .map(|column| Column::new(column.name.clone(), Lineage::default()));
+                Shape { columns: names.collect(), ..Shape::default() }
+            }
             Frame::SomeOf { input, .. } => {
                 let mut shape = self.copy(input);
                 for column in &mut shape.columns {

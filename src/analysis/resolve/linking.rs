@@ -169,7 +169,8 @@ impl<'r, 'a> Code<'r, 'a> {
         let certainty = table.certainty.max(if stored.is_inferred { Certainty::Inferred } else { Certainty::Literal });
         for (name, lineage) in &stored.columns {
             let column = builder.inside(table.node, Step::Column, &name.as_str().into());
-            let template = Link::new(column, Relation::DerivedFrom, column, certainty, self.evidence(line));
+            let relation = if self.place.is_some() { Relation::Overlaps } else { Relation::DerivedFrom };
+            let template = Link::new(column, relation, column, certainty, self.evidence(line));
             self.link_column(builder, lineage, &template, outputs);
         }
     }

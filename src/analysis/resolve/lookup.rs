@@ -117,6 +117,14 @@ impl<'s> Evaluation<'s> {
             return Some(found);
         }
         candidates.retain(|rest| Some(rest.chance) == best);
+        // A subquery's own table comes first, if it has the column. Here only the outer one is known to.
+        if let Some(outer) = shape.outer.as_ref().and_then(|outer| outer.known(alias, name)) {
+            let both = Shape { columns: vec![outer.clone()], inputs: shape.inputs.clone(), ..Shape::default() };
+            let why = format!("`{}` could be a column of several tables", name.as_str());
+            let mut lineage = self.doubtful(&both, &why, line);
+            lineage.include(&self.ambiguous(&candidates, name, why, line));
+            return Some(Column::new(name.clone(), lineage));
+        }
         let lineage = match (best?, &candidates[..]) {
             (Chance::None, _) => {
                 self.ambiguous(&candidates, name, format!("`{}` is not a column of its table", name.as_str()), line)

@@ -161,8 +161,13 @@ fn declared_columns<'v, 'r: 'v, 'a: 'r>(
             .into_iter()
             .flat_map(|model| model.of_kind(ObjectKind::Column))
             .map(|it| (&it.table, &it.name));
-        let columns: Vec<_> =
-            item.columns.iter().map(|column| (&column.table, &column.name)).chain(of_a_model).collect();
+        let mut of_a_database = Vec::new();
+        for table in item.columns.chunk_by(|one, next| one.table == next.table) {
+            // An INSERT by position fills the others first.
+            let (generated, filled): (Vec<_>, Vec<_>) = table.iter().partition(|column| column.is_generated);
+            of_a_database.extend(filled.into_iter().chain(generated).map(|column| (&column.table, &column.name)));
+        }
+        let columns: Vec<_> = of_a_database.into_iter().chain(of_a_model).collect();
         for own in columns.chunk_by(|one, next| one.0 == next.0) {
             let mut table = viewpoint.of_item(viewpoint.estate, item);
             table.steps.push((Step::Table, own[0].0.into()));

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::catalog::{Catalog, Completeness, Listing, Written};
 use super::columns::Evaluation;
-use super::shape::{Chance, Doubt, Lineage, Shape};
+use super::shape::{Chance, Column, Doubt, Lineage, Shape};
 use crate::analysis::flow::frame::{Frame, Name};
 use crate::analysis::flow::script::{Mode, Script, Write};
 use crate::analysis::graph::NodeId;
@@ -183,6 +183,20 @@ impl<'s> Evaluation<'s> {
                 return;
             }
             stored.is_inferred = true;
+            // A plain copy of a table is taken to have its names. With anything added, even that is no guide.
+            let is_copied =
+                |column: &Column| column.lineage.sources.iter().any(|it| it.via.is_none() && it.column == column.name);
+            if !shape.is_closed()
+                && !target.columns.is_empty()
+                && target.completeness != Completeness::Open
+                && !shape.columns.iter().all(is_copied)
+            {
+                let unplaced = self.label(shape, &target.columns, line);
+                stored
+                    .columns
+                    .extend(unplaced.columns.into_iter().map(|column| (column.name, (*column.lineage).clone())));
+                return;
+            }
         }
         let takes_any = write.mode == Mode::Define
             || target.completeness == Completeness::Open

@@ -86,6 +86,7 @@ impl Lineage {
     pub(super) fn trace(&self, services: &Services, graph: &Arc<Graph>, start: &Start, mut reply: Reply) -> Reply {
         let level = self.level(graph, start);
         let mut links = Vec::new();
+        let mut on_the_way = Vec::new();
         for &way in self.ways() {
             let trace = graph.trace(start, way, level, self.depth());
             reply = match way {
@@ -94,6 +95,8 @@ impl Lineage {
                 Way::Down => with_reach(reply, graph, &trace, start),
             };
             reply.partial |= trace.goes_deeper;
+            let ends = trace.links.iter().flat_map(|link| [link.from, link.to]);
+            on_the_way.extend(ends.chain([start.nodes[0]]).map(|node| (node, way)));
             links.extend(trace.links);
         }
         if reply.partial {
@@ -108,38 +111,42 @@ impl Lineage {
         let fitting =
             rows.rows.iter().take_while(|row| room.checked_sub(size(row)).map(|left| room = left).is_some()).count();
         reply = with_rows(reply, rows, Picture { graph: graph.clone(), links: Some(links) });
-        reply = self.listing.inventory::<Self>(services, self.with_dynamic(reply, graph, start));
+        reply = self.listing.inventory::<Self>(services, self.with_dynamic(reply, graph, on_the_way));
         if services.front == Front::Mcp && self.listing.limit.is_none() {
             reply.limit = reply.limit.min(Some(fitting.max(1)));
         }
         reply
     }
 
-    /// A link whose table is known only at run time could be to this one.
-    fn with_dynamic(&self, reply: Reply, graph: &Graph, start: &Start) -> Reply {
+    /// A link whose table or database is not known could be to one of those on the way.
+    fn with_dynamic(&self, reply: Reply, graph: &Graph, on_the_way: Vec<(NodeId, Way)>) -> Reply {
         let nodes = &graph.nodes;
         let is_stored = |&node: &NodeId| {
-            matches!(nodes.step(node), Some(Step::Table | Step::View)) && !nodes.is_in(node, &ItemKind::SemanticModel)
+            matches!(nodes.step(node), Some(Step::Table | Step::View))
+                && nodes.item_kind(node).is_some_and(ItemKind::is_database)
         };
-        let Some(own) = nodes.ancestry(start.nodes[0]).find(is_stored) else { return reply };
+        let tables: HashSet<_> = on_the_way
+            .into_iter()
+            .filter_map(|(node, way)| Some((nodes.ancestry(node).find(is_stored)?, way)))
+            .collect();
         let could_be = |link: &&Link| {
-            let goes_this_way = match link.relation {
-                Relation::Runs => true,
-                Relation::Writes => self.ways().contains(&Way::Up),
-                Relation::Reads | Relation::SourcedFrom => self.ways().contains(&Way::Down),
-                _ => false,
+            let way = match link.relation {
+                Relation::Writes => Some(Way::Up),
+                Relation::Reads | Relation::SourcedFrom => Some(Way::Down),
+                Relation::Runs if nodes.step(link.to).is_some() && link.certainty == Certainty::Dynamic => None,
+                _ => return false,
             };
-            link.certainty == Certainty::Dynamic
-                && goes_this_way
-                && nodes.same(link.to) != own
-                && nodes.could_be(link.to, own)
+            let is_it = |&(table, own): &(NodeId, Way)| {
+                way.is_none_or(|way| way == own) && nodes.same(link.to) != table && nodes.could_be(link.to, table)
+            };
+            let is_of_a_table = nodes.step(link.to).is_some_and(|step| step != Step::Column);
+            link.certainty >= Certainty::Unresolved && is_of_a_table && tables.iter().any(is_it)
         };
         let dynamic: Vec<_> = graph.links.iter().filter(could_be).collect();
         if dynamic.is_empty() {
             return reply;
         }
-        let note =
-            format!("{} dynamic links could also touch it. With no `object` they are all listed.", dynamic.len());
+        let note = "`dynamic` has links whose table is not known, and could be one of these. With no `object` they are all listed.";
         reply
             .with("dynamic_links", dynamic.len())
             .note(note)

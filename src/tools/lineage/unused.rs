@@ -50,6 +50,12 @@ impl Lineage {
                 .with("no_report_found", unused.unreported.iter().map(|&model| name(model)).collect::<Vec<_>>())
                 .note("No report was found on the models in `no_report_found`, so any of their fields may be in use elsewhere.");
         }
+        if let (Some(&run), None) = (unused.unknown_runs.first(), within) {
+            reply = reply.note(format!(
+                "Something runs {}, which was not found, so no item that it could be is called unrun.",
+                nodes.label(run)
+            ));
+        }
         let kind = |node: NodeId| nodes.step(node).map(|step| step.to_string());
         let fields = unused
             .fields

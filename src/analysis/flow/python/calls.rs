@@ -250,6 +250,13 @@ impl<'t> Interpreter<'t> {
         if let Some(column) = Column::computed(call.objects(), self.source(call.code), call.line) {
             return column;
         }
+        // A client library is given the address that it reads.
+        if !call.owner.is_empty()
+            && call.receiver == Object::Unknown
+            && let Some(reply) = self.fetch(call)
+        {
+            return reply;
+        }
         if !call.objects().any(|object| matches!(object, Object::Frame(_) | Object::Pandas(_))) {
             return Object::drawn_from(call.objects());
         }

@@ -122,11 +122,6 @@ impl Column {
         Self::One(last, Value { uses: vec![ColumnUse { frame: None, path }], ..Value::constant(line) })
     }
 
-    /// `df.name`, or a series of pandas, where a dot is part of the name.
-    pub fn of_frame(frame: FrameId, name: &str, line: usize) -> Self {
-        Self::One(name.into(), Value::column(name.into(), line).bound_to(frame))
-    }
-
     pub fn bound_to(self, frame: FrameId) -> Self {
         match self {
             Self::One(name, value) => Self::One(name, value.bound_to(frame)),
@@ -185,6 +180,13 @@ impl Column {
 }
 
 impl<'t> Interpreter<'t> {
+    /// `df.name`, or a series of pandas, where a dot is part of the name. It fails if the column is not there.
+    pub(super) fn column_of(&mut self, frame: FrameId, name: &str, line: usize) -> Object {
+        let value = Value::column(name.into(), line).bound_to(frame);
+        self.script.filter(frame, value.clone());
+        Column::One(name.into(), value).into()
+    }
+
     /// What a data frame's method selects, where a string is a column's name.
     pub(super) fn selected(&mut self, column: &Object, line: usize) -> Selected {
         match Column::named(column, line) {
@@ -240,6 +242,10 @@ impl<'t> Interpreter<'t> {
                 let is_counted_star = call.method == "count" && value.literal() == Some("*");
                 if is_a_name(position) && argument.keyword.is_none() && (is_text || is_unknown) && !is_counted_star {
                     operands.push(Column::named(value, call.line).into());
+                } else if let Object::Data(data) = value {
+                    let uses =
+                        data.frames.iter().map(|&frame| ColumnUse { frame: Some(frame), path: Vec::new() }).collect();
+                    operands.push(Column::One(Name::default(), Value { uses, ..Value::constant(call.line) }).into());
                 } else {
                     operands.push(value.clone());
                 }

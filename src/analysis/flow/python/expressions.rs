@@ -5,6 +5,8 @@ use std::rc::Rc;
 use ruff_python_ast::visitor::walk_expr;
 use ruff_python_ast::{CmpOp, Comprehension, Expr, ExprAttribute, ExprDict, ExprSubscript, Operator};
 
+use ruff_text_size::Ranged;
+
 use super::Interpreter;
 use super::calls::Call;
 use super::columns::{Column, EachName};
@@ -119,6 +121,7 @@ impl<'t> Interpreter<'t> {
         let whole = self.evaluate(&element.value);
         let key = self.evaluate(&element.slice);
         let found = match (&whole, key.literal()) {
+            (Object::List(list), _) if element.slice.is_slice_expr() => self.slice(&list.values, &element.slice),
             (Object::List(list), _) => {
                 let position = self.source(&*element.slice).parse::<isize>().ok();
                 let position = position.map(|at| if at < 0 { at + list.values.len() as isize } else { at });
@@ -134,6 +137,16 @@ impl<'t> Interpreter<'t> {
             _ => None,
         };
         found.unwrap_or_else(|| Object::drawn_from([&whole]))
+    }
+
+    fn slice(&self, values: &[Object], range: &Expr) -> Option<Object> {
+        let range = range.as_slice_expr().filter(|range| range.step.is_none())?;
+        let end = |given: &Option<Box<Expr>>, usual: usize| {
+            let Some(given) = given else { return Some(usual) };
+            let at: isize = self.source(&**given).parse().ok()?;
+            Some(if at < 0 { values.len().saturating_add_signed(at) } else { values.len().min(at.unsigned_abs()) })
+        };
+        Some(Object::list(values.get(end(&range.lower, 0)?..end(&range.upper, values.len())?)?.to_vec()))
     }
 
     pub(super) fn assign_element(&mut self, element: &'t ExprSubscript, value: Object) {
@@ -171,7 +184,7 @@ impl<'t> Interpreter<'t> {
             ) => Object::Unknown,
             (Object::Frame(_), "sparkSession") => Object::Spark,
             (Object::Frame(_) | Object::Pandas(_), "rdd" | "values" | "stat" | "T") => Object::drawn_from([&owner]),
-            (Object::Frame(frame) | Object::Pandas(frame), name) => Column::of_frame(*frame, name, line).into(),
+            (Object::Frame(frame) | Object::Pandas(frame), name) => self.column_of(*frame, name, line),
             (Object::Library(library), name) => self.variable(library, name),
             (Object::Map(map), name) => map.get(name).cloned().unwrap_or_default(),
             (_, name) => match self.get(self.source(attribute)) {
@@ -255,7 +268,7 @@ impl<'t> Interpreter<'t> {
     pub(super) fn operate(&mut self, left: &'t Expr, operator: Operator, right: &'t Expr) -> Object {
         let one = self.evaluate(left);
         let other = self.evaluate(right);
-        let code = self.cell.text(ruff_text_size::Ranged::range(left).cover(ruff_text_size::Ranged::range(right)));
+        let code = self.cell.text(left.range().cover(right.range()));
         if let Some(column) = Column::computed([&one, &other], code, self.line(left)) {
             return column;
         }

@@ -144,8 +144,15 @@ impl<'t> Interpreter<'t> {
                 self.script.select(input, columns)
             }
             "selectExpr" => {
-                let parsed: Vec<Object> = call.spread().iter().map(|text| self.parsed(text, line).into()).collect();
-                let columns = parsed.iter().map(|column| self.selected(column, line)).collect();
+                let mut columns = Vec::new();
+                for text in call.spread() {
+                    match &text {
+                        Object::Text(texts) if texts.len() == 1 => {
+                            columns.extend(self.spark.selected(self.script, &texts[0], line))
+                        }
+                        _ => columns.push(Selected::Unknown { line }),
+                    }
+                }
                 self.script.select(input, columns)
             }
             "withColumn" => self.with_column(input, call),

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use ruff_python_ast::{Expr, ExprLambda, Parameters, Stmt, StmtClassDef, StmtFunctionDef};
 
-use super::Interpreter;
 use super::calls::{Argument, Call};
 use super::object::Object;
+use super::{Interpreter, Variable};
 use crate::analysis::syntax::python::{Cell, Origin};
 
 const DEEPEST_CALLS: usize = 6;
@@ -32,6 +32,8 @@ pub struct Invocation<'t> {
     pub line: usize,
     /// The parameters whose values stand in the call itself, or are left to their defaults.
     pub spelt_out: Vec<&'t str>,
+    /// The parameters that were given a variable, each with that variable.
+    pub shared: Vec<(&'t str, Variable<'t>)>,
     pub globals: Vec<&'t str>,
     pub enclosing_scope: usize,
     has_text_literal: bool,
@@ -122,6 +124,7 @@ impl<'t> Interpreter<'t> {
         let mut invocation = Invocation {
             line: call.map_or(0, |call| call.line),
             spelt_out: Vec::new(),
+            shared: Vec::new(),
             globals: Vec::new(),
             enclosing_scope: function.scope,
             has_text_literal: arguments.iter().any(|given| given.code.is_string_literal_expr()),
@@ -167,6 +170,11 @@ impl<'t> Interpreter<'t> {
             };
             if code.is_literal_expr() || code.is_list_expr() || code.is_dict_expr() {
                 invocation.spelt_out.push(name);
+            }
+            if let Some(given) = code.as_name_expr()
+                && let Some(own) = self.scope_of(&given.id)
+            {
+                invocation.shared.push((name, (own, given.id.as_str())));
             }
             scope.insert(name, value);
         }

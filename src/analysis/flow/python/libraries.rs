@@ -17,8 +17,14 @@ const BUILT_IN_PYTHON: &str = "its rows are built in Python";
 
 impl<'t> Interpreter<'t> {
     pub(super) fn library_call(&mut self, call: &Call<'t>) -> Option<Object> {
-        let module = call.owner.rsplit('.').next().unwrap_or_default();
-        match (&call.receiver, module, call.method) {
+        let imported = self.imports.get(if call.owner.is_empty() { call.method } else { call.owner }).cloned();
+        let (owner, method) = match &imported {
+            Some(path) if call.owner.is_empty() => path.rsplit_once('.')?,
+            Some(path) => (path.as_str(), call.method),
+            None => (call.owner, call.method),
+        };
+        let module = owner.rsplit('.').next().unwrap_or_default();
+        match (&call.receiver, module, method) {
             (Object::Library(library), _, "getVariable") => Some(self.variable(library, call.value(0).literal()?)),
             (_, "variableLibrary", "getLibrary") => Some(Object::Library(call.value(0).literal()?.into())),
             (_, "variableLibrary", "get") => {
@@ -27,7 +33,7 @@ impl<'t> Interpreter<'t> {
             }
             (_, "lakehouse", "get" | "getWithProperties") => Some(self.lakehouse_properties(call)),
             (_, "notebook", "run" | "runMultiple") => Some(self.run_notebooks(call)),
-            (_, "fs", _) if call.owner.ends_with("utils.fs") => self.file_tool(call),
+            (_, "fs", _) if owner.ends_with("utils.fs") => self.file_tool(call),
             (_, "fabric", _) => self.semantic_link(call),
             (_, "duckdb", "sql" | "execute" | "query") => Some(self.duckdb(call)),
             (_, _, "connect_to_artifact") => {
@@ -36,9 +42,11 @@ impl<'t> Interpreter<'t> {
             }
             (Object::Connection(_), _, "cursor") => Some(call.receiver.clone()),
             (Object::Connection(database), _, "query" | "execute") => self.query(database, call),
+            (_, "glob", "glob") => Some(Object::list(vec![call.value(0).clone()])),
             (_, "", "open") => self.open(call),
             _ if call.objects().any(|object| matches!(object, Object::File(_))) => Some(self.write_to_files(call)),
-            _ => self.fetch(call),
+            _ if call.is("get post request urlopen urlretrieve") => self.fetch(call),
+            _ => None,
         }
     }
 
@@ -136,6 +144,25 @@ impl<'t> Interpreter<'t> {
                 let nothing = self.script.nothing();
                 self.write_paths(first, nothing, Mode::Rows, call);
             }
+            // One entry stands for all of them.
+            "ls" => {
+                let name = Template::hole("file");
+                let folders = self.texts(first?);
+                let paths = folders.iter().map(|it| {
+                    Template::join(
+                        [
+                            &it.rsplit_once("/")
+                                .filter(|(_, last)| last.is_empty())
+                                .map_or(it.clone(), |(head, _)| head),
+                            &name,
+                        ],
+                        "/",
+                    )
+                });
+                let entry =
+                    vec![("path".into(), Object::Text(paths.collect())), ("name".into(), Object::text(name.clone()))];
+                return Some(Object::list(vec![Object::map(entry)]));
+            }
             "head" => {
                 let read = self.read_paths(first, call);
                 return Some(self.loose(read));
@@ -177,10 +204,7 @@ impl<'t> Interpreter<'t> {
         Object::Unknown
     }
 
-    fn fetch(&mut self, call: &Call<'t>) -> Option<Object> {
-        if !call.is("get post request urlopen urlretrieve") {
-            return None;
-        }
+    pub(super) fn fetch(&mut self, call: &Call<'t>) -> Option<Object> {
         let argument = call.get("url", usize::from(call.method == "request"));
         let is_a_client = ["requests", "httpx"].contains(&call.owner) || call.is("urlopen urlretrieve");
         let mut addresses = self.named_by(argument, call);

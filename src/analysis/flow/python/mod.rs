@@ -60,7 +60,11 @@ pub struct Interpreter<'t> {
     spark_functions: HashMap<&'t str, &'t str>,
     /// The names under which their module was.
     spark_modules: HashSet<&'t str>,
-    /// What was read from the web or a plain file. Rows that Python builds may come from any of it.
+    /// What Fabric's own library was imported as, each with its full name.
+    imports: HashMap<&'t str, String>,
+    /// The variables of the loops under way whose rounds are all spelt out.
+    counters: Vec<&'t str>,
+    /// What this cell has read from the web or a plain file. Rows that Python builds may come from any of it.
     loose_reads: Vec<FrameId>,
     /// A `return`, `raise` or `continue` has ended the block at hand.
     has_left: bool,
@@ -91,6 +95,8 @@ impl<'t> Interpreter<'t> {
             classes: HashMap::new(),
             spark_functions: HashMap::new(),
             spark_modules: HashSet::from(["F", "f", "sf", "functions", "pyspark.sql.functions"]),
+            imports: HashMap::new(),
+            counters: Vec::new(),
             loose_reads: Vec::new(),
             has_left: false,
             depth: 0,
@@ -106,6 +112,7 @@ impl<'t> Interpreter<'t> {
 
     pub fn run(&mut self, cell: &'t Cell) {
         self.cell = cell;
+        self.loose_reads.clear();
         self.fuel += FUEL_A_BYTE * cell.size();
         self.block(&cell.body);
         self.has_left = false;
@@ -174,6 +181,7 @@ impl<'t> Interpreter<'t> {
         let mut scope = self.scopes.len() - 1;
         if let Some(call) = self.invocations.last_mut() {
             call.spelt_out.retain(|parameter| *parameter != name);
+            call.shared.retain(|(parameter, _)| *parameter != name);
             if call.globals.contains(&name) || name.starts_with("self.") {
                 scope = 0;
             }
@@ -199,8 +207,15 @@ impl<'t> Interpreter<'t> {
     }
 
     fn change_in_place(&mut self, name: &'t str, value: Object) {
-        if let Some(scope) = self.scope_of(name) {
-            self.set_variable((scope, name), value.bounded());
+        let value = value.bounded();
+        let mut variable = self.scope_of(name).map(|scope| (scope, name));
+        // A parameter is the caller's own object, until it is assigned.
+        while let Some((scope, name)) = variable {
+            self.set_variable((scope, name), value.clone());
+            let call = scope.checked_sub(1).map(|place| &self.invocations[place]);
+            variable = call
+                .and_then(|call| call.shared.iter().find(|(parameter, _)| *parameter == name))
+                .map(|(_, callers)| *callers);
         }
     }
 }

@@ -11,7 +11,7 @@ use crate::analysis::flow::frame::{Frame, FrameId, Name, Selected, Value};
 use crate::analysis::flow::script::Mode;
 
 const KEEP_THE_COLUMNS: &str = "copy reset_index head tail sample dropna drop_duplicates fillna ffill bfill astype replace \
-    sort_values sort_index round convert_dtypes infer_objects query where set_index explode to_pandas to_arrow";
+    sort_values sort_index round convert_dtypes infer_objects where set_index explode to_pandas to_arrow";
 const ONLY_LOOK: &str = "info describe isna isnull nunique count";
 const AGGREGATES: &str = "sum mean min max count nunique first last median std";
 /// Of pandas and Polars.
@@ -51,7 +51,7 @@ impl<'t> Interpreter<'t> {
 
     pub(super) fn pandas_element(&mut self, frame: FrameId, key: &Object, line: usize) -> Object {
         if let Some(name) = key.literal() {
-            return Column::of_frame(frame, name, line).into();
+            return self.column_of(frame, name, line);
         }
         Object::Pandas(match (key, key.names()) {
             (_, Some(names)) => self.script.keep(frame, names, line),
@@ -108,6 +108,10 @@ impl<'t> Interpreter<'t> {
                 call.named("subset").or(call.named("by")).map_or(&Object::None, |it| &it.value),
                 line,
             )),
+            "query" => {
+                let condition = self.parsed(call.value(0), line).value(line);
+                Some(self.script.filter(input, condition))
+            }
             "rename" => self.renamed(input, columns, line),
             "drop" if *columns == Object::None => Some(input),
             "drop" => columns

@@ -8,8 +8,8 @@ use super::columns::split_name;
 use super::object::Object;
 use crate::analysis::flow::frame::{Frame, FrameId, Name};
 use crate::analysis::flow::reference::Reference;
-use crate::analysis::flow::script::Mode;
-use crate::analysis::flow::sql::{Dialect, Session};
+use crate::analysis::flow::script::{Lines, Mode};
+use crate::analysis::flow::sql::{Dialect, Session, Temporary};
 use crate::analysis::kinds::{Certainty, Step};
 use crate::analysis::template::Template;
 
@@ -84,8 +84,18 @@ impl<'t> Interpreter<'t> {
     fn sql(&mut self, call: &Call<'t>) -> Option<FrameId> {
         let argument = call.get("sqlQuery", 0)?;
         let mut results = Vec::new();
-        for sql in self.named_by(Some(argument), call) {
+        for mut sql in self.named_by(Some(argument), call) {
             let lines = self.lines_of(&sql, argument);
+            // `{name}` stands for the argument of that name.
+            for given in &call.arguments {
+                let Some(name) = &given.keyword else { continue };
+                let mut filling = format!("'{name}'");
+                if let Object::Frame(frame) = given.value {
+                    filling = format!("given_{name}");
+                    self.spark.set_temporary(&filling, Temporary { frame, stored: None });
+                }
+                sql.name = sql.name.map_text(|text| text.replace(&format!("{{{name}}}"), &filling));
+            }
             self.spark.certainty = sql.certainty;
             results.extend(self.spark.run(self.script, &sql.name, lines));
         }
@@ -208,11 +218,7 @@ impl<'t> Interpreter<'t> {
         if query.starts_with("(") {
             query = Template::from("SELECT * FROM ").then(&query);
         }
-        let result = Session::new(Dialect::TSql, database).run(
-            self.script,
-            &query,
-            crate::analysis::flow::script::Lines::At(line),
-        );
+        let result = Session::new(Dialect::TSql, database).run(self.script, &query, Lines::At(line));
         result.unwrap_or_else(|| self.script.nothing())
     }
 

@@ -5,6 +5,8 @@ use std::collections::{BTreeSet, HashMap};
 use ruff_python_ast::visitor::{Visitor, walk_stmt};
 use ruff_python_ast::{CmpOp, Expr, Pattern, Stmt, StmtIf, StmtImportFrom, StmtTry, UnaryOp};
 
+use ruff_text_size::Ranged;
+
 use super::columns::EachName;
 use super::object::Object;
 use super::{Interpreter, Variable};
@@ -71,6 +73,10 @@ impl<'t> Interpreter<'t> {
                 }
             }
             Stmt::Import(import) => {
+                for module in import.names.iter().filter(|it| it.name.contains("utils") || it.name.starts_with("sempy"))
+                {
+                    self.imports.extend(module.asname.as_ref().map(|alias| (alias.as_str(), module.name.to_string())));
+                }
                 let modules = import.names.iter().filter(|module| module.name.ends_with("sql.functions"));
                 self.spark_modules.extend(modules.filter_map(|module| Some(module.asname.as_ref()?.as_str())));
             }
@@ -118,6 +124,8 @@ impl<'t> Interpreter<'t> {
                 self.spark_functions.insert(alias, imported.name.as_str());
             } else if module == "pyspark.sql" && imported.name.as_str() == "functions" {
                 self.spark_modules.insert(alias);
+            } else if module.contains("utils") || module.starts_with("sempy") {
+                self.imports.insert(alias, format!("{module}.{}", imported.name));
             }
         }
     }
@@ -159,23 +167,40 @@ impl<'t> Interpreter<'t> {
             Object::Names(frame) => (vec![EachName::of(frame).into()], true),
             other => (vec![Object::drawn_from([&other])], false),
         };
+        let counters = self.counters.len();
+        if is_exact {
+            self.counters.extend(
+                target
+                    .as_tuple_expr()
+                    .map_or(std::slice::from_ref(target), |names| &names.elts)
+                    .iter()
+                    .map(|name| self.cell.text(name.range())),
+            );
+        }
+        let mut is_exact = is_exact;
         for value in rounds {
             if self.fuel == 0 {
                 self.assign(target, Object::Unknown);
                 body(self);
-                return false;
+                is_exact = false;
+                break;
             }
             self.assign(target, value);
             body(self);
         }
+        self.counters.truncate(counters);
         is_exact
     }
 
-    /// Only a test of what a call spelt out is decided. Anything else may differ from run to run.
+    /// Only a test of what a call or a loop spelt out is decided. Anything else may differ from run to run.
     fn decided(&mut self, test: &'t Expr) -> Option<bool> {
         let spelt_out = |run: &Self, expression: &Expr| {
             let name = expression.as_name_expr()?.id.as_str();
-            if run.invocations.last()?.spelt_out.contains(&name) { run.get(name).cloned() } else { None }
+            if run.counters.contains(&name) || run.invocations.last()?.spelt_out.contains(&name) {
+                run.get(name).cloned()
+            } else {
+                None
+            }
         };
         match test {
             Expr::UnaryOp(not) if not.op == UnaryOp::Not => {
@@ -185,13 +210,24 @@ impl<'t> Interpreter<'t> {
                 let given = spelt_out(self, &compare.left)?;
                 let other = &compare.comparators[0];
                 let is_equal = match other {
-                    Expr::NoneLiteral(_) => given == Object::None,
+                    Expr::NoneLiteral(_) if given != Object::Unknown => given == Object::None,
+                    Expr::List(_) | Expr::Tuple(_) | Expr::Set(_) => {
+                        let all: Vec<_> = self
+                            .evaluate(other)
+                            .each()
+                            .iter()
+                            .map(|it| it.literal().map(str::to_owned))
+                            .collect::<Option<_>>()?;
+                        all.contains(&given.literal()?.to_owned())
+                    }
                     Expr::StringLiteral(text) => given.literal()? == text.value.to_str(),
                     _ => return None,
                 };
                 match compare.ops[0] {
                     CmpOp::Eq | CmpOp::Is => Some(is_equal),
                     CmpOp::NotEq | CmpOp::IsNot => Some(!is_equal),
+                    CmpOp::In if !other.is_string_literal_expr() => Some(is_equal),
+                    CmpOp::NotIn if !other.is_string_literal_expr() => Some(!is_equal),
                     _ => None,
                 }
             }

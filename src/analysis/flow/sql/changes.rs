@@ -22,14 +22,18 @@ struct Changed {
 
 impl Reader<'_> {
     pub(super) fn change(&mut self, range: Range<usize>) {
-        let is_followed = match self.tokens.statement(range.clone()) {
-            Some(Statement::Update(update)) => self.update(&update),
-            Some(Statement::Delete(delete)) => self.delete(&delete),
-            Some(Statement::Merge(merge)) => self.merge(&merge),
-            _ => None,
-        };
-        if is_followed.is_none() {
+        if self.tokens.statement(range.clone()).and_then(|change| self.changed_by(&change)).is_none() {
             self.change_by_tokens(range);
+        }
+    }
+
+    /// `None` if it is not understood.
+    pub(super) fn changed_by(&mut self, change: &Statement) -> Option<()> {
+        match change {
+            Statement::Update(update) => self.update(update),
+            Statement::Delete(delete) => self.delete(delete),
+            Statement::Merge(merge) => self.merge(merge),
+            _ => None,
         }
     }
 

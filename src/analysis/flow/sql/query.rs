@@ -74,7 +74,7 @@ impl Reader<'_> {
         }
         let rows = self.query(query, outer);
         self.common_tables.truncate(before);
-        let table = Temporary { stored: self.script.table_under(rows), frame: labelled(self, rows) };
+        let table = Temporary { stored: self.script.first_table_under(rows), frame: labelled(self, rows) };
         self.common_tables.push((name, table));
     }
 
@@ -113,6 +113,7 @@ impl Reader<'_> {
         let mut frame = match first {
             SetExpr::Select(select) => self.select(select, if later.is_empty() { sorting } else { &[] }, outer),
             SetExpr::Query(query) => self.query(query, outer),
+            SetExpr::SetOperation { .. } => self.set(first, &[], outer),
             SetExpr::Values(values) => self.values(values, outer),
             SetExpr::Table(table) => {
                 let name: Vec<_> = table
@@ -123,7 +124,17 @@ impl Reader<'_> {
                     .collect();
                 self.table(&name, self.line).frame
             }
-            _ => self.script.not_understood(Vec::new(), "a change inside a query", self.line),
+            SetExpr::Insert(change) | SetExpr::Update(change) | SetExpr::Delete(change) | SetExpr::Merge(change) => {
+                let first = self.script.frames.len();
+                if self.changed_by(change).is_none() {
+                    self.script.gap(self.line, "a change inside a query is not understood");
+                }
+                self.script.not_understood(
+                    (first..self.script.frames.len()).map(FrameId).collect(),
+                    "OUTPUT",
+                    self.line,
+                )
+            }
         };
         let mut arms = vec![frame];
         for (operator, quantifier, right) in later.into_iter().rev() {
@@ -230,6 +241,12 @@ impl Reader<'_> {
                     self.session.values.entry(self.name(alias)).or_default().include(&value.clone().bound_to(scope));
                 }
                 columns.push(Selected::Column(self.name(alias), value));
+            }
+            // Its arguments are dealt out among its columns.
+            SelectItem::ExprWithAliases { expr: Expr::Function(function), .. }
+                if self.last_name(&function.name) == "stack".into() =>
+            {
+                columns.push(Selected::Unknown { line: self.line });
             }
             SelectItem::ExprWithAliases { expr, aliases } => {
                 let value = self.expression(expr, scope);

@@ -128,9 +128,10 @@ impl Reader<'_> {
         None
     }
 
-    /// The first word of each member of the list in parentheses at `at`.
+    /// The first word of each member of the list in parentheses at `at`. An IDENTITY comes last, as no INSERT fills it.
     fn names_in(&self, at: usize) -> Vec<Name> {
-        let members = self.tokens.list(self.tokens.inside(at).unwrap_or_default());
+        let mut members = self.tokens.list(self.tokens.inside(at).unwrap_or_default());
+        members.sort_by_key(|member| member.clone().skip(1).any(|at| self.tokens.is(at, "IDENTITY")));
         let columns = members.into_iter().filter(|member| !self.tokens.is(member.start, NOT_COLUMNS));
         columns.filter_map(|member| self.tokens.word(member.start)).map(|name| self.column_name(&name)).collect()
     }
@@ -335,7 +336,11 @@ impl Reader<'_> {
 
     fn empty(&mut self, names: Range<usize>) {
         for member in self.tokens.list(names) {
-            if let Some((name, _)) = self.tokens.name(member.start).filter(|(name, _)| !is_local(name)) {
+            let Some((name, _)) = self.tokens.name(member.start) else { continue };
+            if let Some(frame) = self.session.temporary(&name).filter(|it| it.stored.is_none()).map(|it| it.frame) {
+                let frame = self.script.add(Frame::Emptied(frame));
+                self.session.set_temporary(name[name.len() - 1].shown(), Temporary { frame, stored: None });
+            } else if !is_local(&name) {
                 let nothing = self.script.nothing();
                 self.put(&name, nothing, Mode::Rows, self.line_of(member.start));
             }
@@ -348,7 +353,19 @@ impl Reader<'_> {
         let from = tokens.outermost(end..range.end).find(|&at| tokens.is(at, "FROM"));
         let file = from.and_then(|at| tokens.string(at + 1)).unwrap_or_else(|| Template::hole("file"));
         let read = self.script.read(self.session.home.location(file), self.line);
-        self.put(&name, read, Mode::ByPosition, self.line);
+        // Only Parquet has names of its own to go by.
+        let is_parquet = range
+            .clone()
+            .any(|at| tokens.string(at).is_some_and(|text| text.is("PARQUET")) || tokens.is(at, "PARQUET"));
+        let mut frame = if is_parquet {
+            read
+        } else {
+            self.script.opaque(vec![read], "the file's columns go by position", self.line)
+        };
+        if tokens.has(end, &Token::LParen) {
+            frame = self.script.keep(frame, self.names_in(end), self.line);
+        }
+        self.put(&name, frame, Mode::ByName, self.line);
     }
 
     /// The list after DECLARE or SET.

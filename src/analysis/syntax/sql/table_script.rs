@@ -82,6 +82,7 @@ fn column(tokens: &Tokens, table: &str, place: Range<usize>) -> Option<(SqlColum
     let kind = tokens.word(place.start + 1)?.to_string();
     let after_type = tokens.past_parentheses(place.start + 2).min(place.end);
     let size: String = tokens.all[place.start + 2..after_type].iter().map(|token| token.token.to_string()).collect();
+    let is_generated = tokens.is(place.start + 1, "AS") || place.clone().skip(1).any(|at| tokens.is(at, "IDENTITY"));
     let mut nullable = true;
     let mut options = Vec::new();
     let mut at = after_type;
@@ -94,7 +95,8 @@ fn column(tokens: &Tokens, table: &str, place: Range<usize>) -> Option<(SqlColum
         }
         at = next;
     }
-    let column = SqlColumn { table: table.to_owned(), name, declared: (kind + &size).to_lowercase(), nullable };
+    let column =
+        SqlColumn { table: table.to_owned(), name, declared: (kind + &size).to_lowercase(), nullable, is_generated };
     Some((column, options.join(" ")))
 }
 

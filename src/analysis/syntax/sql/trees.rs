@@ -32,7 +32,7 @@ impl Tokens {
             return None;
         }
         let attempt = |grammar: &dyn dialect::Dialect| {
-            let mut parser = Parser::new(grammar).with_tokens_with_locations(self.without_hints(range.clone()));
+            let mut parser = Parser::new(grammar).with_tokens_with_locations(self.simplified(range.clone()));
             let tree = rule(&mut parser).ok()?;
             if parser.peek_token_ref().token == Token::EOF { Some(tree) } else { None }
         };
@@ -43,8 +43,8 @@ impl Tokens {
         }
     }
 
-    /// The grammar lacks these, and they move no value.
-    fn without_hints(&self, range: Range<usize>) -> Vec<TokenWithSpan> {
+    /// Leaves out or rewrites the forms that the grammar lacks.
+    fn simplified(&self, range: Range<usize>) -> Vec<TokenWithSpan> {
         let mut kept = Vec::with_capacity(range.len());
         let mut at = range.start;
         while at < range.end.min(self.count()) {
@@ -54,6 +54,12 @@ impl Tokens {
                     || (self.is(at, "TOP") && self.follows(at, "UPDATE DELETE MERGE")));
             if is_hint {
                 at = self.past_parentheses(at + 1);
+            } else if matches!(self.get(at + 1), Some(Token::Plus | Token::Minus | Token::Mul | Token::Div))
+                && self.has(at + 2, &Token::Eq)
+            {
+                // `a += b` is `a = a + b`.
+                kept.extend([at, at + 2, at, at + 1].map(|at| self.all[at].clone()));
+                at += 3;
             } else if self.is(at, "CROSS") && self.is(at + 1, "JOIN") && self.dialect == Dialect::Spark {
                 // Spark lets it have a condition, as a plain JOIN has.
                 at += 1;
