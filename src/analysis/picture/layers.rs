@@ -20,7 +20,7 @@ pub struct Layout {
     pub width: usize,
     pub height: usize,
     pub boxes: Vec<Place>,
-    /// For each arrow, its first box, its lanes and its last box.
+    /// For each arrow, its upper box, its lanes and its lower box.
     pub routes: Vec<Vec<Place>>,
 }
 
@@ -33,6 +33,7 @@ impl Layout {
         let mut lanes = HashMap::new();
         let mut routes = Vec::new();
         for &(from, to) in arrows {
+            let (from, to) = if row_of[from] < row_of[to] { (from, to) } else { (to, from) };
             let mut route = vec![from];
             for row in row_of[from] + 1..row_of[to] {
                 let lane = *lanes.entry((row, to)).or_insert(row_of.len());
@@ -90,6 +91,9 @@ pub fn rows(count: usize, arrows: &[(usize, usize)]) -> Vec<usize> {
         if std::mem::replace(&mut placed[number], true) {
             continue;
         }
+        for &to in onward[number].iter().filter(|&&to| placed[to]) {
+            rows[number] = rows[number].max(rows[to] + 1);
+        }
         for &to in onward[number].iter().filter(|&&to| !placed[to]) {
             rows[to] = rows[to].max(rows[number] + 1);
             waiting[to] -= 1;
@@ -106,6 +110,12 @@ pub fn rows(count: usize, arrows: &[(usize, usize)]) -> Vec<usize> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn every_route_of_a_circle_leads_down() {
+        let layout = Layout::new(&[40; 4], &[(0, 1), (1, 2), (2, 0), (2, 3), (3, 1)]);
+        assert!(layout.routes.iter().all(|route| route.windows(2).all(|pair| pair[0].bottom < pair[1].top)));
+    }
 
     #[test]
     fn no_arrow_runs_behind_a_box() {

@@ -52,7 +52,8 @@ impl Picture {
             let _ = writeln!(out, "  n{number}[\"{}\"]", lines.join("<br>"));
         }
         for arrow in &sketch.arrows {
-            let _ = writeln!(out, "  n{} -->|{}| n{}", arrow.from, inert(&arrow.word), arrow.to);
+            let line = if arrow.goes_both_ways { "<-->" } else { "-->" };
+            let _ = writeln!(out, "  n{} {line}|{}| n{}", arrow.from, inert(&arrow.word), arrow.to);
         }
         out
     }
@@ -71,13 +72,22 @@ impl Picture {
         let height = layout.height;
         let mut out = format!(
             r##"<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" viewBox="0 0 {width} {height}" font-family="sans-serif" font-size="11">
-<marker id="tip" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="7" markerHeight="7" orient="auto"><path d="M0 0L8 4L0 8z" fill="#667"/></marker>
+<marker id="tip" viewBox="0 0 8 8" refX="8" refY="4" markerWidth="7" markerHeight="7" orient="auto-start-reverse"><path d="M0 0L8 4L0 8z" fill="#667"/></marker>
 <rect width="100%" height="100%" fill="#fff"/>
 "##
         );
         let mut words = String::new();
         for (route, arrow) in layout.routes.iter().zip(&sketch.arrows) {
-            let mut path = format!("M{} {}", route[0].x, route[0].top + heights[arrow.from]);
+            let leads_down = layout.boxes[arrow.from].top < layout.boxes[arrow.to].top;
+            let upper = if leads_down { arrow.from } else { arrow.to };
+            let tips = if arrow.goes_both_ways {
+                r#"marker-start="url(#tip)" marker-end="url(#tip)""#
+            } else if leads_down {
+                r#"marker-end="url(#tip)""#
+            } else {
+                r#"marker-start="url(#tip)""#
+            };
+            let mut path = format!("M{} {}", route[0].x, route[0].top + heights[upper]);
             for pair in route.windows(2) {
                 let middle = (pair[0].bottom + pair[1].top) / 2;
                 let from = pair[0];
@@ -85,10 +95,8 @@ impl Picture {
                 let _ = write!(path, "V{}C{} {middle} {} {middle} {} {}", from.bottom, from.x, to.x, to.x, to.top);
             }
             let word = escape(&shorten(&arrow.word, 40));
-            let _ = writeln!(
-                out,
-                r##"<path d="{path}" fill="none" stroke="#889" marker-end="url(#tip)"><title>{word}</title></path>"##
-            );
+            let _ =
+                writeln!(out, r##"<path d="{path}" fill="none" stroke="#889" {tips}><title>{word}</title></path>"##);
             if sketch.arrows.len() <= MOST_LABELLED {
                 let x = (route[0].x + route[1].x) / 2;
                 let y = (route[0].bottom + route[1].top) / 2 + 3;
@@ -113,14 +121,14 @@ impl Picture {
                 y + 15,
                 escape(&shorten(&card.above, 40)),
                 y + 31,
-                escape(&shorten(&card.name, 33)),
+                escape(&shorten(&card.name, 30)),
             );
             for (index, line) in card.lines().iter().enumerate() {
                 let _ = write!(
                     out,
                     r#"<text x="{x}" y="{}">{}</text>"#,
                     y + HEAD_HEIGHT + 10 + index * LINE_HEIGHT,
-                    escape(&shorten(line, 38))
+                    escape(&shorten(line, 35))
                 );
             }
             out.push_str("</g>\n");

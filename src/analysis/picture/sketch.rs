@@ -12,6 +12,15 @@ const MOST_TABLES: usize = 28;
 const MOST_IN_A_ROW: usize = 6;
 const MOST_LINES: usize = 4;
 
+/// In a row that is too wide, the later ones are folded first.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+enum Interest {
+    HoldsData,
+    #[default]
+    Usual,
+    Unknown,
+}
+
 /// Its texts are masked.
 #[derive(Clone, Default)]
 pub struct Card {
@@ -21,12 +30,14 @@ pub struct Card {
     /// What the links touch inside it.
     pub members: Vec<String>,
     pub is_code: bool,
+    interest: Interest,
 }
 
 pub struct Arrow {
     pub from: usize,
     pub to: usize,
     pub word: String,
+    pub goes_both_ways: bool,
 }
 
 #[derive(Default)]
@@ -56,7 +67,16 @@ impl Card {
             Some(step) => (owner, format!("{step}:{own_name}")),
             None => (owner.strip_suffix(&own_name).unwrap_or_default().trim_end_matches(':').to_owned(), own_name),
         };
+        let holds_data = |kind: &ItemKind| kind.is_database() || *kind == ItemKind::SemanticModel;
+        let interest = if nodes.is_vague(node) || nodes[node].name.shown().starts_with('?') {
+            Interest::Unknown
+        } else if nodes.item_kind(node).is_some_and(holds_data) {
+            Interest::HoldsData
+        } else {
+            Interest::Usual
+        };
         Self {
+            interest,
             above,
             name,
             members: Vec::new(),
@@ -74,6 +94,7 @@ impl Sketch {
         let tables: HashSet<_> = ends.map(|end| graph.nodes.same(graph.holder(end, Level::Table))).collect();
         let mut sketch =
             Self::at_level(graph, &links, if tables.len() <= MOST_TABLES { Level::Table } else { Level::Item });
+        sketch.join_opposite_arrows();
         sketch.fold_wide_rows();
         sketch
     }
@@ -109,13 +130,26 @@ impl Sketch {
             if from != to && link.code.is_none_or(|code| !coded.contains(&code)) && joined.insert((from, to)) {
                 let code = link.code.filter(|&code| nodes.parent(link.from) != Some(code));
                 let word = code.map_or(link.relation.to_string(), |code| mask(nodes[code].name.shown()).into_owned());
-                sketch.arrows.push(Arrow { from, to, word });
+                sketch.arrows.push(Arrow { from, to, word, goes_both_ways: false });
             }
         }
         sketch
     }
 
-    /// In a row that is too wide, the best connected cards stay, and the rest are listed on one card.
+    /// Code that reads and writes one store stands above it, with one arrow for both.
+    fn join_opposite_arrows(&mut self) {
+        let words: HashMap<_, _> =
+            self.arrows.iter().map(|arrow| ((arrow.from, arrow.to), arrow.word.clone())).collect();
+        let rank = |number: usize| (!self.cards[number].is_code, number);
+        self.arrows.retain_mut(|arrow| {
+            let Some(back) = words.get(&(arrow.to, arrow.from)) else { return true };
+            arrow.goes_both_ways = true;
+            arrow.word = format!("{back}, {}", arrow.word);
+            rank(arrow.from) < rank(arrow.to)
+        });
+    }
+
+    /// In a row that is too wide, the stores and the best connected cards stay, and the rest are listed on one card.
     fn fold_wide_rows(&mut self) {
         let ends: Vec<_> = self.arrows.iter().map(|arrow| (arrow.from, arrow.to)).collect();
         let mut degrees = vec![0; self.cards.len()];
@@ -124,7 +158,7 @@ impl Sketch {
         }
         let row_of = rows(self.cards.len(), &ends);
         let mut order: Vec<_> = (0..self.cards.len()).collect();
-        order.sort_by_key(|&number| (row_of[number], std::cmp::Reverse(degrees[number])));
+        order.sort_by_key(|&number| (row_of[number], self.cards[number].interest, std::cmp::Reverse(degrees[number])));
         let mut cards = Vec::new();
         let mut new_number = vec![0; self.cards.len()];
         for row in order.chunk_by(|&one, &other| row_of[one] == row_of[other]) {
@@ -145,6 +179,7 @@ impl Sketch {
                     name: format!("{} more", folded.len()),
                     members,
                     is_code: are_alike && self.cards[first].is_code,
+                    interest: Interest::Usual,
                 });
             }
         }
