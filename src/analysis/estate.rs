@@ -89,9 +89,13 @@ impl Definition {
         gaps
     }
 
+    pub fn size(&self) -> usize {
+        self.parts.iter().map(|part| part.size).sum()
+    }
+
     /// Roughly the memory that it takes, with what is worked out from it.
     pub fn weight(&self) -> usize {
-        500 + 200 * self.columns.len() + 2 * self.parts.iter().map(|part| part.size).sum::<usize>()
+        500 + 200 * self.columns.len() + 2 * self.size()
     }
 }
 

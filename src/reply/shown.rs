@@ -2,11 +2,12 @@
 
 use std::ops::Deref;
 
+use rustc_hash::FxHashSet;
 use serde_json::{Map, Value};
 
 use super::Reply;
-use crate::mask::{mask, mask_file_rows, mask_row};
-use crate::table::{Origin, Table};
+use crate::mask::{mask, mask_file_rows};
+use crate::table::{Cell, Origin, Table};
 
 /// A reply whose secrets are hidden. Only the rows that the user's own query asked for are left as they are.
 #[derive(Debug)]
@@ -64,8 +65,22 @@ fn mask_value(value: &mut Value) {
 
 fn mask_table(table: &mut Table) {
     table.title.iter_mut().chain(&mut table.columns).for_each(mask_string);
-    for row in &mut table.rows {
-        mask_row(row);
+    // Our own tables repeat their labels from row to row, and a text that was found clean once stays so.
+    let mut clean = FxHashSet::default();
+    let mut masked = Vec::new();
+    for (row, cells) in table.rows.iter().enumerate() {
+        for (column, text) in cells.iter().map(Cell::text).enumerate() {
+            if clean.contains(&text) {
+                continue;
+            }
+            match mask(&text).changed() {
+                Some(changed) => masked.push((row, column, changed)),
+                None => drop(clean.insert(text)),
+            }
+        }
+    }
+    for (row, column, text) in masked {
+        table.rows[row][column].replace_text(text);
     }
 }
 

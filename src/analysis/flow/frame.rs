@@ -6,31 +6,40 @@ use std::sync::Arc;
 
 /// A column's name or a table's alias. Letter case does not count.
 #[derive(Debug, Clone, Default, Eq)]
-pub struct Name(Arc<str>);
+pub struct Name {
+    text: Arc<str>,
+    /// Of its text in lower case. Names are compared far more often than they are made.
+    checksum: u32,
+}
 
 impl Name {
     pub fn as_str(&self) -> &str {
-        &self.0
+        &self.text
+    }
+
+    fn folded(text: &str) -> impl Iterator<Item = char> {
+        text.chars().flat_map(char::to_lowercase)
     }
 }
 
 impl From<&str> for Name {
     fn from(text: &str) -> Self {
-        Self(text.into())
+        let checksum = Self::folded(text).fold(0_u32, |sum, c| sum.wrapping_mul(31).wrapping_add(c.into()));
+        Self { text: text.into(), checksum }
     }
 }
 
 impl PartialEq for Name {
+    #[inline]
     fn eq(&self, other: &Self) -> bool {
-        self.0.len() == other.0.len()
-            && (self.0.eq_ignore_ascii_case(&other.0)
-                || (!self.0.is_ascii() && self.0.to_lowercase() == other.0.to_lowercase()))
+        self.checksum == other.checksum
+            && (self.text == other.text || Self::folded(&self.text).eq(Self::folded(&other.text)))
     }
 }
 
 impl Hash for Name {
     fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write(self.0.to_lowercase().as_bytes());
+        state.write_u32(self.checksum);
     }
 }
 
@@ -253,4 +262,47 @@ pub enum Frame {
         why: Arc<str>,
         line: usize,
     },
+}
+
+impl Frame {
+    /// Every frame that it is made from, or takes a column from.
+    pub fn for_each_input(&self, mut visit: impl FnMut(FrameId)) {
+        let mut uses: Vec<&ColumnUse> = Vec::new();
+        match self {
+            Self::Read(_) | Self::Literal(_) => {}
+            Self::Select { input, columns, .. } => {
+                visit(*input);
+                for selected in columns {
+                    match selected {
+                        Selected::Star { frame: Some(frame), .. } => visit(*frame),
+                        Selected::Column(_, value) => uses.extend(&value.uses),
+                        Selected::Star { .. } | Selected::Unknown { .. } => {}
+                    }
+                }
+            }
+            Self::Set { input, value, .. } | Self::Filter { input, value } => {
+                visit(*input);
+                uses.extend(&value.uses);
+            }
+            Self::Drop { input, columns } => {
+                visit(*input);
+                uses.extend(columns);
+            }
+            Self::Rename { input, .. }
+            | Self::Label { input, .. }
+            | Self::Respell { input, .. }
+            | Self::Emptied(input)
+            | Self::SomeOf { input, .. }
+            | Self::Alias { input, .. }
+            | Self::Expand { input, .. } => visit(*input),
+            Self::Join { left: first, right: second, .. }
+            | Self::Within { inner: first, outer: second }
+            | Self::Nest { input: first, nested: second, .. } => {
+                visit(*first);
+                visit(*second);
+            }
+            Self::Union { inputs, .. } | Self::Opaque { inputs, .. } => inputs.iter().copied().for_each(&mut visit),
+        }
+        uses.iter().filter_map(|used| used.frame).for_each(visit);
+    }
 }

@@ -45,6 +45,8 @@ pub const UNTRACED: &[ItemKind] = &[
     ItemKind::UserDataFunction,
 ];
 
+const FEW_FRAMES: usize = 50;
+
 #[derive(Debug)]
 pub enum Target {
     One(Reference),
@@ -108,6 +110,8 @@ pub struct Borrowed<'a> {
     /// The cells of the notebooks that `%run` brings in, by the name that it gives, in lower case.
     pub notebooks: BTreeMap<String, Vec<&'a Cell>>,
     pub libraries: Option<&'a Libraries>,
+    /// Its share of the memory for frames: one for each this many bytes of its own. With 0 there is no limit.
+    pub bytes_a_frame: usize,
 }
 
 impl Facts {
@@ -160,6 +164,14 @@ pub fn facts(item: &Definition, borrowed: &Borrowed) -> Facts {
     });
     if let Err(why) = whole {
         facts.gap("its definition", why);
+    }
+    let frames: usize = facts.scripts.iter().map(|script| script.frames.len()).sum();
+    if frames > FEW_FRAMES && frames * borrowed.bytes_a_frame > item.size() && item.model().is_none() {
+        const WHY: &str = "there is too much code here to keep every column's way";
+        facts.gap("its columns", WHY);
+        for script in &mut facts.scripts {
+            script.forget_columns(WHY);
+        }
     }
     facts
 }

@@ -1,5 +1,6 @@
 //! What one piece of code reads and writes, and the frames between.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::frame::{Frame, FrameId, Matching, Name, Selected, Siblings, Value};
@@ -224,6 +225,31 @@ impl Script {
     /// One of these, depending on a branch.
     pub fn either(&mut self, inputs: Vec<FrameId>) -> FrameId {
         self.union(inputs, Matching::ByNameIfThere)
+    }
+}
+
+impl Script {
+    /// Keeps only which reads flow into each write, which takes a fraction of the memory.
+    pub fn forget_columns(&mut self, why: &str) {
+        let frames = std::mem::take(&mut self.frames);
+        self.frames.extend((0..self.reads.len()).map(Frame::Read));
+        self.results.clear();
+        for place in 0..self.writes.len() {
+            let mut reads = Vec::new();
+            let mut waiting = vec![self.writes[place].frame];
+            let mut seen = HashSet::new();
+            while let Some(frame) = waiting.pop() {
+                match &frames[frame.0] {
+                    _ if !seen.insert(frame) => {}
+                    Frame::Read(read) => reads.push(FrameId(*read)),
+                    other => other.for_each_input(|input| waiting.push(input)),
+                }
+            }
+            self.writes[place].frame = self.opaque(reads, why, self.writes[place].access.line);
+        }
+        // What is read and not written may name any column too.
+        let line = self.reads.first().map_or(1, |read| read.line);
+        self.opaque((0..self.reads.len()).map(FrameId).collect(), why, line);
     }
 }
 

@@ -1,7 +1,8 @@
 //! Gathers nodes and links. The graph is searched and filtered by name, so its names are masked on the way in.
 
-use std::collections::HashMap;
 use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
 
 use super::{Doubt, Evidence, Graph, Link, NodeId, Nodes, Owner, OwnerKind};
 use crate::analysis::Definition;
@@ -19,7 +20,7 @@ pub struct Builder {
     graph: Graph,
     secrets: Secrets,
     /// Where each link is, by its ends, its relation and its code.
-    places: HashMap<(NodeId, Relation, NodeId, Option<NodeId>), usize>,
+    places: FxHashMap<(NodeId, Relation, NodeId, Option<NodeId>), usize>,
 }
 
 fn masked(name: &Template, secrets: &Secrets) -> Template {
@@ -28,7 +29,13 @@ fn masked(name: &Template, secrets: &Secrets) -> Template {
 
 impl Builder {
     pub fn new(secrets: Secrets) -> Self {
-        Self { nodes: Nodes::default(), doubts: Vec::new(), graph: Graph::default(), secrets, places: HashMap::new() }
+        Self {
+            nodes: Nodes::default(),
+            doubts: Vec::new(),
+            graph: Graph::default(),
+            secrets,
+            places: FxHashMap::default(),
+        }
     }
 
     pub fn owner(&mut self, owner: &Owner) -> NodeId {
@@ -49,8 +56,11 @@ impl Builder {
         )
     }
 
-    /// On one line, and cut short after its secrets are hidden.
-    pub fn expression(&self, code: &str) -> Arc<str> {
+    /// On one line, and cut short after its secrets are hidden. One that is whole is masked with the reply.
+    pub fn expression(&self, code: &Arc<str>) -> Arc<str> {
+        if code.len() <= LONGEST_EXPRESSION && self.secrets.is_empty() && !code.contains('\n') {
+            return code.clone();
+        }
         let masked = self.secrets.mask(code);
         let words: Vec<_> = masked.split_whitespace().take(LONGEST_EXPRESSION).collect();
         shorten(&words.join(" "), LONGEST_EXPRESSION).into()

@@ -1,6 +1,6 @@
 //! Everything that a link can join, each inside what contains it.
 
-use std::collections::HashMap;
+use rustc_hash::FxHashMap;
 
 use uuid::Uuid;
 
@@ -56,9 +56,9 @@ pub struct Node {
 #[derive(Debug, Default)]
 pub struct Nodes {
     all: Vec<Node>,
-    owners: HashMap<(Option<String>, OwnerKind, String), NodeId>,
+    owners: FxHashMap<(Option<String>, OwnerKind, String), NodeId>,
     /// The spellings of each thing, by what contains it, and its name in lower case.
-    insides: HashMap<(NodeId, Step, String), Vec<NodeId>>,
+    insides: FxHashMap<(NodeId, Step, String), Vec<NodeId>>,
 }
 
 impl std::ops::Index<NodeId> for Nodes {

@@ -20,6 +20,11 @@ const MOST_WAYS_CALLED: usize = 50;
 /// Arguments are passed on through this many callers.
 const MOST_ROUNDS: usize = 4;
 
+/// In one estate, at some 300 bytes each. Ordinary code has a frame for every few hundred bytes.
+const MOST_FRAMES: usize = 400_000;
+/// Hardly any code has more than a frame for each this many bytes, so a smaller estate needs no limit.
+const DENSEST: usize = 64;
+
 type Calls = HashMap<usize, Vec<Arguments>>;
 
 fn key(item: &Definition) -> usize {
@@ -29,6 +34,11 @@ fn key(item: &Definition) -> usize {
 pub fn facts_of_all(estate: &Estate) -> Vec<Arc<Facts>> {
     let resolver = Resolver::new(estate);
     let libraries = Libraries::of(estate.items.iter().map(|item| &**item));
+    let has_frames = |kind: &ItemKind| kind.is_database() || matches!(kind, ItemKind::Notebook | ItemKind::Dataflow);
+    let share =
+        estate.items.iter().filter(|item| has_frames(&item.kind)).map(|item| item.size()).sum::<usize>() / MOST_FRAMES;
+    // Rounded, so that an edit leaves the other items' facts as they are.
+    let bytes_a_frame = if share < DENSEST { 0 } else { share.next_power_of_two() };
     let mut calls = Calls::new();
     let mut all = Vec::new();
     // Pipelines go first, so that a notebook is usually read just once.
@@ -36,7 +46,14 @@ pub fn facts_of_all(estate: &Estate) -> Vec<Arc<Facts>> {
         for _ in 0..MOST_ROUNDS {
             all = in_parallel(&estate.items, |item| match only_pipelines && item.kind != ItemKind::DataPipeline {
                 true => Arc::default(),
-                false => facts_of(item, &resolver, &libraries, calls.get(&key(item)).cloned().unwrap_or_default()),
+                false => {
+                    let arguments = calls.get(&key(item)).cloned().unwrap_or_default();
+                    facts_of(
+                        item,
+                        &resolver,
+                        Borrowed { arguments, notebooks: BTreeMap::new(), libraries: Some(&libraries), bytes_a_frame },
+                    )
+                }
             });
             let before = std::mem::replace(&mut calls, calls_in(&resolver, &all));
             if before == calls {
@@ -68,13 +85,12 @@ fn calls_in(resolver: &Resolver, all: &[Arc<Facts>]) -> Calls {
 }
 
 /// The facts are kept with the item, and serve for as long as what it borrows stays the same.
-fn facts_of(item: &Definition, resolver: &Resolver, libraries: &Libraries, arguments: Vec<Arguments>) -> Arc<Facts> {
-    let mut borrowed = Borrowed { arguments, notebooks: BTreeMap::new(), libraries: Some(libraries) };
+fn facts_of<'a>(item: &Definition, resolver: &Resolver<'a>, mut borrowed: Borrowed<'a>) -> Arc<Facts> {
     borrow_notebooks(item, resolver, &mut borrowed.notebooks);
     let mut hasher = DefaultHasher::new();
-    borrowed.arguments.hash(&mut hasher);
+    (&borrowed.arguments, borrowed.bytes_a_frame).hash(&mut hasher);
     if matches!(item.kind, ItemKind::Notebook | ItemKind::DataPipeline | ItemKind::Dataflow) {
-        libraries.hash(&mut hasher);
+        borrowed.libraries.hash(&mut hasher);
     }
     for cell in borrowed.notebooks.values().flatten() {
         (&cell.source, cell.parameters).hash(&mut hasher);

@@ -1,6 +1,8 @@
 //! Which columns each stored table has, from its declaration, from what writes it, and from what its readers name.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
+
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::analysis::flow::frame::Name;
 use crate::analysis::graph::NodeId;
@@ -36,9 +38,9 @@ pub struct Listing {
     /// In their order, if it is complete.
     pub columns: Vec<Name>,
     pub completeness: Completeness,
-    places: HashMap<Name, usize>,
+    places: FxHashMap<Name, usize>,
     /// Some write is known to give these their values.
-    filled: HashSet<Name>,
+    filled: FxHashSet<Name>,
     /// Several scripts pass on columns that they do not name, and from different tables.
     pub has_rival_writers: bool,
 }
@@ -73,8 +75,8 @@ struct Table {
 
 #[derive(Default)]
 pub struct Catalog {
-    tables: HashMap<NodeId, Table>,
-    changed: HashSet<NodeId>,
+    tables: FxHashMap<NodeId, Table>,
+    changed: FxHashSet<NodeId>,
     unknown: Listing,
 }
 
@@ -132,7 +134,7 @@ impl Table {
         for ((script, _), write) in self.writes.iter().filter(|(_, write)| !write.is_closed) {
             open_sources.entry(*script).or_default().extend(&write.open_sources);
         }
-        listing.has_rival_writers = open_sources.values().collect::<HashSet<_>>().len() > 1;
+        listing.has_rival_writers = open_sources.values().collect::<FxHashSet<_>>().len() > 1;
         let (creating, adding): (Vec<_>, Vec<_>) = self.writes.values().partition(|write| write.creates);
         let mut columns: Vec<&Name> = self.declared.iter().collect();
         if columns.is_empty() {

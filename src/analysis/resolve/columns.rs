@@ -10,7 +10,7 @@ use crate::analysis::flow::script::Script;
 use crate::analysis::graph::NodeId;
 
 /// Roughly, columns in all the frames of one script. Past them, the rest is not followed.
-const FUEL: usize = 4_000_000;
+pub const FUEL: usize = 4_000_000;
 const BY_POSITION: &str = "columns go by position, and their order is not known";
 pub const TOO_LARGE: &str = "it has too many steps and columns to follow";
 
@@ -24,6 +24,25 @@ pub struct Evaluation<'s> {
     pub fuel: usize,
     /// The latest that was seen, for a frame that has none of its own.
     pub line: usize,
+    /// For each frame, the last one that needs it. That one can take its shape, and need not copy it.
+    last_uses: Vec<usize>,
+    /// What is left in the place of a shape that was taken.
+    spent: Rc<Shape<'s>>,
+}
+
+fn last_uses(script: &Script) -> Vec<usize> {
+    let mut last = vec![0; script.frames.len()];
+    for (place, frame) in script.frames.iter().enumerate() {
+        frame.for_each_input(|input| last[input.0] = place);
+    }
+    let written = script.writes.iter().map(|write| write.frame);
+    for kept in written
+        .chain(script.results.iter().map(|(frame, _)| *frame))
+        .chain(script.loads.iter().map(|(frame, _)| *frame))
+    {
+        last[kept.0] = usize::MAX;
+    }
+    last
 }
 
 fn unknown_rest<'s>(doubt: usize) -> Rest<'s> {
@@ -39,9 +58,17 @@ fn unknown_rest<'s>(doubt: usize) -> Rest<'s> {
 
 impl<'s> Evaluation<'s> {
     /// `tables` has what each read is of, or `None` where that is known only at run time.
-    pub fn of(script: &'s Script, tables: &[Option<NodeId>], catalog: &Catalog) -> Self {
-        let mut evaluation =
-            Self { shapes: Vec::new(), doubts: Vec::new(), uses: Vec::new(), named: Vec::new(), fuel: FUEL, line: 1 };
+    pub fn of(script: &'s Script, tables: &[Option<NodeId>], catalog: &Catalog, fuel: usize) -> Self {
+        let mut evaluation = Self {
+            shapes: Vec::new(),
+            doubts: Vec::new(),
+            uses: Vec::new(),
+            named: Vec::new(),
+            fuel,
+            line: 1,
+            last_uses: last_uses(script),
+            spent: Rc::default(),
+        };
         let mut given_up = None;
         for frame in &script.frames {
             let shape = match frame {
@@ -51,7 +78,13 @@ impl<'s> Evaluation<'s> {
                 }
                 other => evaluation.shape(other),
             };
-            evaluation.spend(if Rc::strong_count(&shape) > 1 { 1 } else { shape.weight() });
+            evaluation.spend(1 + shape.weight() / 16);
+            // So that a later frame finds its input unshared.
+            frame.for_each_input(|input| {
+                if evaluation.last_uses[input.0] == evaluation.shapes.len() {
+                    evaluation.shapes[input.0] = evaluation.spent.clone();
+                }
+            });
             evaluation.shapes.push(shape);
         }
         evaluation
@@ -61,7 +94,7 @@ impl<'s> Evaluation<'s> {
         self.fuel = self.fuel.saturating_sub(steps);
     }
 
-    fn give_up(&mut self, reads: usize) -> Rc<Shape<'s>> {
+    pub(super) fn give_up(&mut self, reads: usize) -> Rc<Shape<'s>> {
         let inputs: Vec<_> = (0..reads).collect();
         let open = inputs.iter().map(|read| (*read, Vec::new())).collect();
         self.doubts.push(Doubt {
@@ -79,8 +112,16 @@ impl<'s> Evaluation<'s> {
         self.shapes[frame.0].clone()
     }
 
-    fn copy(&self, frame: &FrameId) -> Shape<'s> {
-        (*self.shapes[frame.0]).clone()
+    /// For the frame at hand to change. It must be the last thing that it does with `frame`.
+    fn copy(&mut self, frame: &FrameId) -> Shape<'s> {
+        let mut shape = self.get(frame);
+        if self.last_uses[frame.0] == self.shapes.len() {
+            self.shapes[frame.0] = self.spent.clone();
+        }
+        if Rc::strong_count(&shape) > 1 {
+            self.spend(shape.weight());
+        }
+        std::mem::take(Rc::make_mut(&mut shape))
     }
 
     fn stored(&mut self, read: usize, table: Option<NodeId>, catalog: &Catalog, line: usize) -> Shape<'s> {
@@ -117,9 +158,13 @@ impl<'s> Evaluation<'s> {
                 let column = Column::new(name.clone(), self.lineage(value, &self.get(input), &[], &mut inputs));
                 let mut shape = self.copy(input);
                 shape.add_inputs(&inputs);
-                let place = shape.columns.iter().position(|own| own.name == *name).unwrap_or(shape.columns.len());
-                shape.columns.retain(|own| own.name != *name);
-                shape.columns.insert(place, column);
+                match shape.columns.iter().position(|own| own.name == *name) {
+                    Some(place) => {
+                        shape.columns.retain(|own| own.name != *name);
+                        shape.columns.insert(place, column);
+                    }
+                    None => shape.columns.push(column),
+                }
                 shape
             }
             Frame::Filter { input, value } => {
@@ -149,7 +194,7 @@ impl<'s> Evaluation<'s> {
                 }
                 shape
             }
-            Frame::Drop { input, columns } => self.drop(self.copy(input), columns),
+            Frame::Drop { input, columns } => self.drop((*self.get(input)).clone(), columns),
             Frame::Emptied(input) => {
                 let names = self.shapes[input.0]
                     .columns
@@ -180,16 +225,21 @@ impl<'s> Evaluation<'s> {
             Frame::Union { inputs, matching } => {
                 self.union(&inputs.iter().map(|input| self.get(input)).collect::<Vec<_>>(), *matching)
             }
-            Frame::Within { inner, outer } => Shape { outer: Some(self.get(outer)), ..self.copy(inner) },
+            Frame::Within { inner, outer } => {
+                let outer = Some(self.get(outer));
+                Shape { outer, ..self.copy(inner) }
+            }
             Frame::Nest { input, name, nested } => {
+                let nested = self.get(nested);
                 let mut shape = self.copy(input);
-                shape.add_inputs(&self.get(nested).inputs);
-                shape
-                    .columns
-                    .push(Column { nested: Some(self.get(nested)), ..Column::new(name.clone(), Lineage::default()) });
+                shape.add_inputs(&nested.inputs);
+                shape.columns.push(Column { nested: Some(nested), ..Column::new(name.clone(), Lineage::default()) });
                 shape
             }
-            Frame::Expand { input, column, fields, line } => self.expand(self.copy(input), column, fields, *line),
+            Frame::Expand { input, column, fields, line } => {
+                let shape = self.copy(input);
+                self.expand(shape, column, fields, *line)
+            }
             Frame::Opaque { inputs, why, line } => {
                 let shapes: Vec<_> = inputs.iter().map(|input| self.get(input)).collect();
                 let doubt = self.doubt_of_all(&shapes.iter().map(|shape| &**shape).collect::<Vec<_>>(), why, *line);

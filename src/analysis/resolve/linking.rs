@@ -204,7 +204,7 @@ impl<'r, 'a> Code<'r, 'a> {
             let table = self.reads[source.read];
             let to = builder.inside(table.node, Step::Column, &source.column.as_str().into());
             let mut link = Link { to, certainty: template.certainty.max(table.certainty), ..template.clone() };
-            link.detail = source.via.and_then(|via| via.code.as_deref()).map(|code| builder.expression(code));
+            link.detail = source.via.and_then(|via| via.code.as_ref()).map(|code| builder.expression(code));
             if template.relation == Relation::DerivedFrom {
                 link.code = Some(builder.nodes.same(self.node));
                 link.evidence = source.via.map_or(link.evidence, |via| self.evidence(via.line));

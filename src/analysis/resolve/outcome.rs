@@ -1,9 +1,9 @@
 //! What a script's frames come to: the sources of each column that it stores, and what it shows of the tables.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::catalog::{Catalog, Completeness, Listing, Written};
-use super::columns::Evaluation;
+use super::columns::{Evaluation, FUEL, TOO_LARGE};
 use super::shape::{Chance, Column, Doubt, Lineage, Shape};
 use crate::analysis::flow::frame::{Frame, Name};
 use crate::analysis::flow::script::{Mode, Script, Write};
@@ -11,8 +11,12 @@ use crate::analysis::graph::NodeId;
 use crate::analysis::isolated;
 use crate::sync::in_parallel;
 
-/// Columns are learnt through chains of this many scripts, each way.
-const MOST_ROUNDS: usize = 60;
+/// A script learns from its neighbours this many times in each phase.
+const MOST_EVALUATIONS: usize = 20;
+/// More than any engine lets a table have. Code that adds columns to those before can reach it only in a long chain.
+const WIDEST_TABLE: usize = 4096;
+/// In all the writes of one graph. Past them, scripts are followed only by their tables.
+const MOST_COLUMNS: usize = 1_000_000;
 
 /// A script, with the table that each of its reads and writes is of. `None` where that is known only at run time.
 pub struct Placed<'s> {
@@ -53,48 +57,92 @@ enum Phase {
     BothWays,
 }
 
-/// Evaluates the scripts until none learns more from the others.
-pub fn settle<'s>(scripts: &[Placed<'s>], catalog: &mut Catalog) -> Vec<Outcome<'s>> {
-    let mut touching = HashMap::<NodeId, Vec<usize>>::new();
+/// For each script, how many others come before it on the longest way from a source. In a circle, one goes first.
+fn stages(scripts: &[Placed], readers: &HashMap<NodeId, Vec<usize>>) -> Vec<usize> {
+    let mut writers = HashMap::<NodeId, Vec<usize>>::new();
     for (index, placed) in scripts.iter().enumerate() {
-        for table in placed.reads.iter().flatten() {
-            touching.entry(*table).or_default().push(index);
+        for table in placed.writes.iter().flatten().filter(|table| readers.contains_key(table)) {
+            writers.entry(*table).or_default().push(index);
         }
     }
+    let mut stages: Vec<Option<usize>> = vec![None; scripts.len()];
+    let mut tables_seen = HashSet::new();
+    // Each is taken up twice: once to put its writers before it, and once they are done.
+    let mut waiting: Vec<_> = (0..scripts.len()).rev().collect();
+    let mut begun = vec![false; scripts.len()];
+    while let Some(index) = waiting.pop() {
+        let tables = scripts[index].reads.iter().flatten();
+        if !std::mem::replace(&mut begun[index], true) {
+            waiting.push(index);
+            for table in tables.filter(|table| tables_seen.insert(**table)) {
+                waiting.extend(writers.get(table).into_iter().flatten().filter(|&&writer| !begun[writer]));
+            }
+        } else if stages[index].is_none() {
+            let before = tables
+                .filter_map(|table| writers.get(table)?.iter().take(100).filter_map(|&writer| stages[writer]).max());
+            stages[index] = Some(before.max().map_or(0, |stage| stage + 1));
+        }
+    }
+    stages.into_iter().flatten().collect()
+}
+
+/// Evaluates the scripts until none learns more from the others. The earliest stage that is due goes first, so that a
+/// script is seldom evaluated before what it reads.
+pub fn settle<'s>(scripts: &[Placed<'s>], catalog: &mut Catalog) -> Vec<Outcome<'s>> {
+    let mut concerned = HashMap::<NodeId, Vec<usize>>::new();
+    for (index, placed) in scripts.iter().enumerate() {
+        for table in placed.reads.iter().flatten() {
+            concerned.entry(*table).or_default().push(index);
+        }
+    }
+    let stages = stages(scripts, &concerned);
     let mut outcomes: Vec<Outcome> = scripts.iter().map(|_| Outcome::default()).collect();
-    let mut due: Vec<usize> = (0..scripts.len()).collect();
+    let mut columns = 0;
     catalog.settle();
     for phase in [Phase::Downstream, Phase::BothWays] {
-        if phase == Phase::BothWays {
-            due =
-                (0..scripts.len()).filter(|&index| depends_on_its_targets(&scripts[index], &outcomes[index])).collect();
-            for &index in &due {
-                for table in scripts[index].writes.iter().flatten() {
-                    touching.entry(*table).or_default().push(index);
+        let mut due = BTreeSet::new();
+        for (index, placed) in scripts.iter().enumerate() {
+            if phase == Phase::BothWays {
+                if !depends_on_its_targets(placed, &outcomes[index]) {
+                    continue;
+                }
+                for table in placed.writes.iter().flatten() {
+                    concerned.entry(*table).or_default().push(index);
+                }
+            }
+            due.insert((stages[index], index));
+        }
+        let mut evaluations = vec![0; scripts.len()];
+        while let Some(&(stage, _)) = due.first() {
+            let later = due.split_off(&(stage + 1, 0));
+            let now: Vec<_> = std::mem::replace(&mut due, later).into_iter().map(|(_, index)| index).collect();
+            let fuel = if columns > MOST_COLUMNS { 0 } else { FUEL };
+            let fresh = in_parallel(&now, |&index| {
+                isolated(|| outcome(&scripts[index], catalog, phase, fuel))
+                    .unwrap_or_else(|why| Outcome { gap: Some(why), ..Outcome::default() })
+            });
+            for (&index, outcome) in now.iter().zip(fresh) {
+                learn(catalog, index, &scripts[index], &outcome);
+                columns = columns + outcome.columns() - outcomes[index].columns();
+                evaluations[index] += 1;
+                outcomes[index] = outcome;
+            }
+            for &index in catalog.settle().iter().filter_map(|table| concerned.get(table)).flatten() {
+                if evaluations[index] < MOST_EVALUATIONS {
+                    due.insert((stages[index], index));
+                } else {
+                    outcomes[index].gap = Some("its columns go round in a circle, and some were not followed");
                 }
             }
         }
-        for _ in 0..MOST_ROUNDS {
-            let fresh = in_parallel(&due, |&index| {
-                isolated(|| outcome(&scripts[index], catalog, phase))
-                    .unwrap_or_else(|why| Outcome { gap: Some(why), ..Outcome::default() })
-            });
-            for (&index, outcome) in due.iter().zip(fresh) {
-                learn(catalog, index, &scripts[index], &outcome);
-                outcomes[index] = outcome;
-            }
-            due = catalog.settle().iter().filter_map(|table| touching.get(table)).flatten().copied().collect();
-            due.sort_unstable();
-            due.dedup();
-            if due.is_empty() {
-                break;
-            }
-        }
-    }
-    for index in due {
-        outcomes[index].gap = Some("its columns pass through too many other scripts to follow");
     }
     outcomes
+}
+
+impl Outcome<'_> {
+    fn columns(&self) -> usize {
+        self.writes.iter().map(|stored| stored.columns.len()).sum()
+    }
 }
 
 fn depends_on_its_targets(placed: &Placed, outcome: &Outcome) -> bool {
@@ -115,12 +163,16 @@ fn learn(catalog: &mut Catalog, index: usize, placed: &Placed, outcome: &Outcome
     }
 }
 
-fn outcome<'s>(placed: &Placed<'s>, catalog: &Catalog, phase: Phase) -> Outcome<'s> {
+fn outcome<'s>(placed: &Placed<'s>, catalog: &Catalog, phase: Phase, fuel: usize) -> Outcome<'s> {
     let script = placed.script;
-    let mut evaluation = Evaluation::of(script, &placed.reads, catalog);
+    let mut evaluation = Evaluation::of(script, &placed.reads, catalog, fuel);
     let mut outcome = Outcome::default();
     for (write, target) in script.writes.iter().zip(&placed.writes) {
-        let shape = evaluation.shapes[write.frame.0].clone();
+        let mut shape = evaluation.shapes[write.frame.0].clone();
+        if shape.columns.len() > WIDEST_TABLE {
+            evaluation.fuel = 0;
+            shape = evaluation.give_up(placed.reads.len());
+        }
         let mut stored = Stored { inputs: shape.inputs.clone(), ..Stored::default() };
         match target {
             _ if write.mode == Mode::Rows => {}
@@ -169,7 +221,7 @@ fn outcome<'s>(placed: &Placed<'s>, catalog: &Catalog, phase: Phase) -> Outcome<
             outcome.loaded.columns.push((column.name, (*column.lineage).clone()));
         }
     }
-    let gap = if evaluation.fuel == 0 { Some(super::columns::TOO_LARGE) } else { None };
+    let gap = if evaluation.fuel == 0 { Some(TOO_LARGE) } else { None };
     Outcome { uses, doubts: evaluation.doubts, named: evaluation.named, gap, ..outcome }
 }
 
@@ -201,7 +253,7 @@ impl<'s> Evaluation<'s> {
         let takes_any = write.mode == Mode::Define
             || target.completeness == Completeness::Open
             || (target.completeness == Completeness::Written && !stored.is_inferred);
-        let mut seen = std::collections::HashSet::new();
+        let mut seen = HashSet::new();
         for column in
             shape.columns.iter().filter(|column| !column.name.as_str().is_empty() && seen.insert(&column.name))
         {
