@@ -1,5 +1,6 @@
 //! Each case is a snippet and the column links that it must give, no more and no fewer.
 
+use fabric_mcp::analysis::flow::{Borrowed, facts};
 use fabric_mcp::analysis::kinds::Relation;
 use fabric_mcp::analysis::syntax::sql::declared_columns;
 use fabric_mcp::analysis::{Definition, Depth, Estate, Part};
@@ -242,4 +243,27 @@ fn words_that_are_dropped_doubled_or_swapped_never_cause_a_fault() {
             assert!(!gaps.concat().contains("internal fault"), "{code}");
         }
     }
+}
+
+fn widening(columns: usize) -> Estate {
+    let steps: String = (0..columns).map(|number| format!("df = df.withColumn('c{number}', col('x'))\n")).collect();
+    let code = format!("df = spark.table('a')\n{steps}df.write.saveAsTable('t')");
+    estate("Notebook", "notebook-content.py", &code, "")
+}
+
+#[test]
+fn a_table_wider_than_any_engine_takes_is_a_gap() {
+    assert_eq!(widening(4000).graph().gaps, [""; 0]);
+    let gaps = widening(4100).graph().gaps.clone();
+    assert!(gaps.len() == 1 && gaps[0].contains("too many steps and columns"), "{gaps:?}");
+}
+
+#[test]
+fn past_its_share_of_memory_an_item_keeps_its_tables_and_says_so() {
+    let estate = widening(100);
+    let facts = facts(&estate.items[0], &Borrowed { bytes_a_frame: 1024, ..Borrowed::default() });
+    let script = &facts.scripts[0];
+    assert_eq!((script.reads.len(), script.writes.len()), (1, 1));
+    assert!(script.frames.len() < 5);
+    assert!(facts.gaps[0].why.contains("too much code"));
 }

@@ -20,10 +20,12 @@ const MOST_WAYS_CALLED: usize = 50;
 /// Arguments are passed on through this many callers.
 const MOST_ROUNDS: usize = 4;
 
-/// In one estate, at some 300 bytes each. Ordinary code has a frame for every few hundred bytes.
-const MOST_FRAMES: usize = 400_000;
+/// For one estate's text, and its frames with the links that they give.
+const MEMORY: usize = 500 << 20;
+const MEMORY_A_FRAME: usize = 1200;
+const LEAST_FRAMES: usize = 100_000;
 /// Hardly any code has more than a frame for each this many bytes, so a smaller estate needs no limit.
-const DENSEST: usize = 64;
+const DENSEST: usize = 50;
 
 type Calls = HashMap<usize, Vec<Arguments>>;
 
@@ -34,11 +36,7 @@ fn key(item: &Definition) -> usize {
 pub fn facts_of_all(estate: &Estate) -> Vec<Arc<Facts>> {
     let resolver = Resolver::new(estate);
     let libraries = Libraries::of(estate.items.iter().map(|item| &**item));
-    let has_frames = |kind: &ItemKind| kind.is_database() || matches!(kind, ItemKind::Notebook | ItemKind::Dataflow);
-    let share =
-        estate.items.iter().filter(|item| has_frames(&item.kind)).map(|item| item.size()).sum::<usize>() / MOST_FRAMES;
-    // Rounded, so that an edit leaves the other items' facts as they are.
-    let bytes_a_frame = if share < DENSEST { 0 } else { share.next_power_of_two() };
+    let bytes_a_frame = bytes_a_frame(estate);
     let mut calls = Calls::new();
     let mut all = Vec::new();
     // Pipelines go first, so that a notebook is usually read just once.
@@ -117,4 +115,14 @@ fn borrow_notebooks<'a>(item: &Definition, resolver: &Resolver<'a>, lent: &mut B
             borrow_notebooks(other, resolver, lent);
         }
     }
+}
+
+/// See `Borrowed::bytes_a_frame`.
+fn bytes_a_frame(estate: &Estate) -> usize {
+    let has_frames = |kind: &ItemKind| kind.is_database() || matches!(kind, ItemKind::Notebook | ItemKind::Dataflow);
+    let code: usize = estate.items.iter().filter(|item| has_frames(&item.kind)).map(|item| item.size()).sum();
+    let frames = LEAST_FRAMES.max(MEMORY.saturating_sub(code) / MEMORY_A_FRAME);
+    let share = code / frames;
+    // Rounded, so that an edit leaves the other items' facts as they are.
+    if share < DENSEST { 0 } else { share.next_power_of_two() }
 }
