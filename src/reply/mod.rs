@@ -28,6 +28,8 @@ pub struct Reply {
     pub texts: Vec<Text>,
     /// For a listing, the rows of its first table on one page.
     pub limit: Option<usize>,
+    /// Its verdict is in its context, so the first page needs only the first rows.
+    pub opens_briefly: bool,
     /// It reports a failure, which a script should see in the exit code.
     pub failed: bool,
     /// It leaves something out that no cursor leads to. A note says what.

@@ -11,6 +11,7 @@ use crate::text::{grouped, shorten};
 /// For the keys and sentences that paging itself adds.
 const RESERVE: usize = 560;
 const NESTED_TABLE: usize = 60;
+const BRIEF_PAGE: usize = 8000;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Position {
@@ -54,7 +55,10 @@ impl Paged {
         context.retain(|_, value| first || !(value.is_object() || value.is_array()));
         let mut notes = if first { reply.notes.clone() } else { Vec::new() };
         let head = Value::Object(context.clone()).to_string().len() + json_string(&notes.join(" ")).len() + RESERVE;
-        let room = self.budget.saturating_sub(head);
+        let mut room = self.budget.saturating_sub(head);
+        if first && reply.opens_briefly {
+            room = room.min(BRIEF_PAGE.saturating_sub(head).max(BRIEF_PAGE / 4));
+        }
         let mut filling = Filling { at: start, room, slices: Vec::new(), texts: Vec::new(), any_cut: false };
         let ended = self.fill_rows(&mut filling) && self.fill_texts(&mut filling);
 

@@ -170,3 +170,20 @@ fn a_picture_of_many_tables_fits_one_screen() {
     assert!(size[0] <= 1920 && size[1] <= 1080, "{size:?}");
     has(&picture, &["195 more"]);
 }
+
+#[test]
+fn a_long_answer_opens_with_its_counts_on_a_short_page() {
+    let sim = Sim::start();
+    let export = Export::new(&sim, "export");
+    let measures: String = (0..400).map(|number| format!("\tmeasure 'Measure {number}' = SUM(T[c])\n")).collect();
+    export.model(&format!("table T\n\tcolumn c\n{measures}"));
+    let mut client = Client::connect(product(&sim, &[("FOLDERS", export.path())]));
+    // With no report in sight, the measures keep their column from being unused.
+    for (object, direction) in [(Some("T[c]"), "downstream"), (None, "unused")] {
+        let asked = json!({"workspace": export.path(), "object": object, "direction": direction});
+        let first = client.call("fabric_lineage", asked);
+        assert!(first.text().len() <= 8000);
+        let pages = client.pages(first);
+        assert_eq!(pages.iter().map(|page| page.rows().as_array().unwrap().len()).sum::<usize>(), 400);
+    }
+}

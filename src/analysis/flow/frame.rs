@@ -301,8 +301,14 @@ impl Frame {
                 visit(*first);
                 visit(*second);
             }
-            Self::Union { inputs, .. } | Self::Opaque { inputs, .. } => inputs.iter().copied().for_each(&mut visit),
+            Self::Union { inputs, .. } | Self::Opaque { inputs, .. } => {
+                for input in inputs {
+                    visit(*input);
+                }
+            }
         }
-        uses.iter().filter_map(|used| used.frame).for_each(visit);
+        for frame in uses.iter().filter_map(|used| used.frame) {
+            visit(frame);
+        }
     }
 }

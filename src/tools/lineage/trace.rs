@@ -10,14 +10,13 @@ use crate::analysis::picture::Picture;
 use crate::item_kind::ItemKind;
 use crate::reply::Reply;
 use crate::row;
-use crate::services::{Front, Services};
+use crate::services::Services;
 use crate::table::{Cell, Table};
 
 const MOST_LISTED: usize = 12;
 const MOST_STOPS: usize = 6;
 const DYNAMIC_SHOWN: usize = 3;
-/// Of a first page, so that with the rest of the reply it suits the smallest client.
-const ROOM_FOR_ROWS: usize = 6000;
+
 /// Past this, the same again as a diagram costs more than it shows.
 const ROWS_WITH_A_DIAGRAM: usize = 3500;
 
@@ -107,15 +106,9 @@ impl Lineage {
         let mut links = graph.fold(links, level);
         links.retain(|link| self.is_kept(graph, link));
         let rows = table(graph, &links);
-        let mut room = ROOM_FOR_ROWS.saturating_sub(serde_json::Value::Object(reply.context.clone()).to_string().len());
-        let fitting =
-            rows.rows.iter().take_while(|row| room.checked_sub(size(row)).map(|left| room = left).is_some()).count();
         reply = with_rows(reply, rows, Picture { graph: graph.clone(), links: Some(links) });
-        reply = self.listing.inventory::<Self>(services, self.with_dynamic(reply, graph, on_the_way));
-        if services.front == Front::Mcp && self.listing.limit.is_none() {
-            reply.limit = reply.limit.min(Some(fitting.max(1)));
-        }
-        reply
+        reply.opens_briefly = self.listing.limit.is_none();
+        self.listing.inventory::<Self>(services, self.with_dynamic(reply, graph, on_the_way))
     }
 
     /// A link whose table or database is not known could be to one of those on the way.

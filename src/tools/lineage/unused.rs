@@ -73,6 +73,7 @@ impl Lineage {
         if !items.rows.is_empty() {
             reply = reply.table(items.titled("unrun_items"));
         }
+        reply.opens_briefly = self.listing.limit.is_none();
         self.listing.inventory::<Self>(services, reply)
     }
 
