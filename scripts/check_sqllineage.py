@@ -3,8 +3,8 @@
 check_sqllineage.py BINARY CHECKOUT
 
 A case counts if sqlfluff parses it as T-SQL or as Spark SQL. It runs as a warehouse script or a notebook cell. sqlfluff
-takes some forms for T-SQL that only Spark has, so one dialect's agreement is enough. sqllineage gives only the two ends of
-a chain, so ours are joined up first.
+takes some forms for T-SQL that only Spark has, so one dialect's agreement is enough. sqllineage gives only the two
+ends of a chain, so ours are joined up first.
 """
 
 import inspect
@@ -69,7 +69,9 @@ def cases(checkout: Path) -> Iterator[Case]:
         for name, test in load(file, names).items():
             if not name.startswith("test_") or not callable(test):
                 continue
-            given = {mark.args[0]: mark.args[1] for mark in getattr(test, "pytestmark", []) if mark.name == "parametrize"}
+            given = {
+                mark.args[0]: mark.args[1] for mark in getattr(test, "pytestmark", []) if mark.name == "parametrize"
+            }
             parameters = list(inspect.signature(test).parameters)
             for values in itertools.product(*(given.get(parameter, [shared]) for parameter in parameters)):
                 test(*values)
@@ -126,7 +128,9 @@ def differences(binary: str, case: Case, dialect: str) -> list[str]:
     stars = {(start[0], end[0]) for start, end in case.expected if start[1] == "*"}
     expected = {(start, end) for start, end in case.expected if start[0] and "*" not in (start[1], end[1])}
     extra = {(start, end) for start, end in found - expected if (start[0], end[0]) not in stars or start[1] != end[1]}
-    return [f"only theirs: {pair}" for pair in sorted(expected - found)] + [f"only ours: {pair}" for pair in sorted(extra)]
+    return [f"only theirs: {pair}" for pair in sorted(expected - found)] + [
+        f"only ours: {pair}" for pair in sorted(extra)
+    ]
 
 
 def main() -> None:
