@@ -31,6 +31,7 @@ mod shutdown;
 mod source;
 pub mod sql;
 mod sql_hints;
+mod survey;
 mod sync;
 pub mod table;
 mod text;

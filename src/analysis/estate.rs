@@ -9,6 +9,7 @@ use super::graph::Graph;
 use super::isolated;
 use super::model::Model;
 use super::part::Part;
+use super::report::Report;
 use crate::item_kind::ItemKind;
 use crate::mask::Secrets;
 
@@ -21,6 +22,19 @@ pub struct SqlColumn {
     pub nullable: bool,
     /// An IDENTITY or computed column, which an INSERT passes over. Only a table's script says.
     pub is_generated: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum ScheduleState {
+    Running,
+    Disabled,
+    /// It is on, but its end date has passed.
+    Ended,
+}
+
+pub struct Schedule {
+    pub words: String,
+    pub state: ScheduleState,
 }
 
 #[derive(Default)]
@@ -43,6 +57,9 @@ pub struct Definition {
     /// The outside systems that a live item connects to, by the ids of their connections.
     pub connections: Vec<(Uuid, String)>,
     pub model: OnceLock<Model>,
+    pub report: OnceLock<Report>,
+    /// Set by whoever first asks for them.
+    pub schedules: OnceLock<Vec<Schedule>>,
     /// Each under a checksum of what it borrows from other items.
     pub facts: Mutex<Vec<(u64, Arc<Facts>)>>,
 }
@@ -68,6 +85,11 @@ impl Definition {
     pub fn model(&self) -> Option<&Model> {
         let read = || isolated(|| Model::read(&self.parts)).unwrap_or_else(Model::unread);
         (self.kind == ItemKind::SemanticModel).then(|| self.model.get_or_init(read))
+    }
+
+    pub fn report(&self) -> Option<&Report> {
+        let read = || isolated(|| Report::read(self)).unwrap_or_else(Report::unread);
+        (self.kind == ItemKind::Report).then(|| self.report.get_or_init(read))
     }
 
     pub fn secrets(&self) -> Secrets {

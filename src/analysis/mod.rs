@@ -4,19 +4,23 @@ pub mod diff;
 mod estate;
 pub mod flow;
 pub mod graph;
+pub mod handover;
 pub mod kinds;
 pub mod model;
 pub mod notebook;
+pub mod overview;
 mod part;
 pub mod picture;
+pub mod report;
 pub mod resolve;
+pub mod review;
 pub mod search;
 pub mod syntax;
 pub mod template;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-pub use estate::{Definition, Depth, Estate, SqlColumn};
+pub use estate::{Definition, Depth, Estate, Schedule, ScheduleState, SqlColumn};
 pub use flow::external_target;
 pub use part::Part;
 

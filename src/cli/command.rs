@@ -56,7 +56,7 @@ pub fn build() -> Command {
                 .help("Print aligned text, as on a terminal"),
         )
         .args(KEYS.iter().map(setting))
-        .subcommands(tools::ALL.iter().filter_map(subcommand))
+        .subcommands(tools::all().filter_map(subcommand))
         .mut_subcommand("lineage", |lineage| {
             lineage.arg(
                 Arg::new("picture")
@@ -68,6 +68,14 @@ pub fn build() -> Command {
                     })
                     .help("Also draw the links in a new file that a browser shows"),
             )
+        })
+        .mut_subcommand("review", |review| {
+            let fail_on =
+                Arg::new("fail_on").long("fail-on").value_name("SEVERITY").value_parser(["broken", "risky", "style"]);
+            let sarif = Arg::new("sarif").long("sarif").action(ArgAction::SetTrue);
+            review
+                .arg(fail_on.help("Exit with 1 on a finding this bad or worse, or on anything that was not read"))
+                .arg(sarif.help("Print the findings as SARIF"))
         })
         .subcommand(
             super::format::Format::augment_args(Command::new("format"))
@@ -127,7 +135,14 @@ pub fn arguments(tool: &Spec, matches: &ArgMatches) -> Result<Arguments> {
         };
         given.insert(parameter.name.clone(), Value::from(value));
     }
-    signature.accept(given)
+    let mut accepted = signature.accept(given)?;
+    if let Ok(Some(severity)) = matches.try_get_one::<String>("fail_on") {
+        accepted.insert("fail_on".into(), severity.as_str().into());
+    }
+    if super::output::wants_sarif(matches) {
+        accepted.insert("sarif".into(), true.into());
+    }
+    Ok(accepted)
 }
 
 pub fn read_text(input: impl Read) -> Result<String> {

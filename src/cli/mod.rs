@@ -86,8 +86,7 @@ async fn dispatch(matches: &ArgMatches) -> Result<ExitCode> {
 }
 
 async fn run_tool(name: &str, own: &ArgMatches, settings: Settings) -> Result<ExitCode> {
-    let tool = tools::ALL
-        .iter()
+    let tool = tools::all()
         .find(|tool| tool.command == Some(name))
         .ok_or_else(|| Error::new(format!("There is no command `{name}`.")))?;
     entry::refuse_a_borrowed_label(&settings)?;

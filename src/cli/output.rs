@@ -23,8 +23,16 @@ pub fn print(reply: &Shown, matches: &ArgMatches) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let aligned = matches.get_flag("as_table") || (std::io::stdout().is_terminal() && !matches.get_flag("json"));
-    write(&if aligned { terminal::render(reply) } else { reply::whole(reply) + "\n" })?;
+    match reply.texts.first() {
+        Some(sarif) if wants_sarif(matches) => write(&sarif.body)?,
+        _ if aligned => write(&terminal::render(reply))?,
+        _ => write(&(reply::whole(reply) + "\n"))?,
+    }
     Ok(if reply.failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+}
+
+pub fn wants_sarif(matches: &ArgMatches) -> bool {
+    matches!(matches.try_get_one::<bool>("sarif"), Ok(Some(true)))
 }
 
 /// Writes the picture that `--picture` asks for.

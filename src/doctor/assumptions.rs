@@ -7,7 +7,7 @@ use super::trial::{Assumption, Finding, Subject, held_if};
 use crate::config::SqlRoute;
 use crate::delta_side;
 use crate::error::Result;
-use crate::fabric::{bindings, catalog, definition, lakehouse, relations};
+use crate::fabric::{bindings, catalog, definition, lakehouse, relations, standing};
 use crate::item_kind::ItemKind;
 use crate::reply::Shown;
 use crate::runs;
@@ -94,6 +94,20 @@ pub const ASSUMPTIONS: &[Assumption] = &[
         |it| in_a_small_workspace(it, reads_all(it, "fabric_lineage", json!({}))).await),
     assumption!("A workspace can be compared (compare)", ANY,
         |it| in_a_small_workspace(it, reads_all(it, "fabric_compare", json!({"item": null}))).await),
+    assumption!("Capacities, and the user's role, can be listed", ANY,
+        |it| held(standing::capacities(&it.services.http).await.and(standing::role(&it.services.http, &it.at.workspace).await))),
+    assumption!("A workspace's git status can be read", ANY,
+        |it| held(standing::git(&it.services.http, &it.at.workspace).await)),
+    assumption!("Deployment pipelines name their workspaces", ANY,
+        |it| held(standing::last_deployment(&it.services.http, &it.at.workspace).await)),
+    assumption!("A workspace can be explained (overview)", ANY,
+        |it| in_a_small_workspace(it, async { held(it.call("fabric_overview", json!({})).await) }).await),
+    assumption!("A workspace can be reviewed (review)", ANY,
+        |it| in_a_small_workspace(it, async { held(it.call("fabric_review", json!({"item": null})).await) }).await),
+    assumption!("A hand-over can be written (document)", ANY,
+        |it| in_a_small_workspace(it, document(it)).await),
+    assumption!("A report's pages can be read (report)", &[ItemKind::Report],
+        |it| reads_all(it, "fabric_describe_report", json!({})).await),
     assumption!("Connections are listed for the user, and for an item", &[ItemKind::DataPipeline],
         |it| held(bindings::own_connections(&it.services.http).await.and(bindings::connections_of(&it.services.http, it.at.workspace.id, &it.at.item).await))),
     assumption!("A variable library names its active value set", &[ItemKind::VariableLibrary],
@@ -259,4 +273,10 @@ async fn inside_a_failure(it: Subject<'_>) -> Result<Finding> {
     };
     let causes = runs::causes(http, workspace.id, item, run).await;
     causes.into_iter().find_map(|cause| cause.unread).map_or(Ok(Finding::Held), Err)
+}
+
+async fn document(it: Subject<'_>) -> Result<Finding> {
+    let Ok(folder) = tempfile::tempdir() else { return Ok(Finding::NothingToTry("there is no temporary folder")) };
+    let file = folder.path().join("hand-over.html");
+    held(it.call("fabric_document", json!({"file_name": file.to_string_lossy()})).await)
 }

@@ -39,13 +39,13 @@ pub struct Subject<'a> {
 impl Subject<'_> {
     /// Runs a tool as a client would. Its arguments for the workspace and the item are filled in.
     pub async fn call(self, name: &str, arguments: Value) -> Result<Shown> {
-        let tool = tools::ALL.iter().find(|tool| tool.name == name).ok_or_else(|| Error::new("No such tool."))?;
+        let tool = tools::all().find(|tool| tool.name == name).ok_or_else(|| Error::new("No such tool."))?;
         let signature = (tool.signature)();
         let mut arguments = arguments.as_object().cloned().unwrap_or_default();
         for parameter in &signature.parameters {
             let id = match &*parameter.name {
                 "workspace" | "other_workspace" => self.at.workspace.id,
-                "item" | "lakehouse" | "model" | "database" => self.at.item.id,
+                "item" | "lakehouse" | "model" | "database" | "report" => self.at.item.id,
                 _ => continue,
             };
             arguments.entry(&parameter.name).or_insert(id.to_string().into());

@@ -7,8 +7,9 @@ use std::path::{Path, PathBuf};
 
 use tokio::task::spawn_blocking;
 
-use super::{Format, unwritable};
+use super::unwritable;
 use crate::error::{Error, Result};
+use crate::services::{Front, Services};
 
 const LONGEST_NAME: usize = 200;
 const FORBIDDEN: &str = r#"/\:*?"<>|"#;
@@ -23,8 +24,23 @@ pub struct Destination {
 }
 
 impl Destination {
+    /// The command line takes any path. Through MCP there is only the export folder.
+    pub fn chosen(services: &Services, name: Option<&str>, usual: &str, extension: &str) -> Result<Self> {
+        match (services.front, name) {
+            (Front::CommandLine, Some("-")) => Self::standard_output(),
+            (Front::CommandLine, Some(path)) => Self::at(path.as_ref()),
+            (_, name) => Self::in_folder(&services.settings.export_folder()?, name.unwrap_or(usual), extension),
+        }
+    }
+
+    /// For a file that is made whole in memory.
+    pub async fn fill(self, text: String) -> Result<Option<PathBuf>> {
+        self.file().write_all(text.as_bytes()).map_err(unwritable)?;
+        self.keep().await
+    }
+
     /// `name` may come from a model, so it is a bare name, and the extension is ours.
-    pub fn in_folder(folder: &Path, name: &str, format: Format) -> Result<Self> {
+    fn in_folder(folder: &Path, name: &str, extension: &str) -> Result<Self> {
         let stem = name.split('.').next().unwrap_or_default().trim_end().to_lowercase();
         let numbered_device = stem.chars().count() == 4
             && (stem.starts_with("com") || stem.starts_with("lpt"))
@@ -42,15 +58,12 @@ impl Destination {
             .hint(format!("Exports go to {} and nowhere else.", folder.display())));
         }
         std::fs::create_dir_all(folder).map_err(|error| unwritable(format!("{}: {error}", folder.display())))?;
-        let name = if Format::of_file(name) == Some(format) {
-            name.to_owned()
-        } else {
-            format!("{name}.{}", format.extension())
-        };
+        let has_it = name.rsplit_once('.').is_some_and(|(_, ending)| ending.eq_ignore_ascii_case(extension));
+        let name = if has_it { name.to_owned() } else { format!("{name}.{extension}") };
         Self::at(&folder.join(name))
     }
 
-    pub fn at(path: &Path) -> Result<Self> {
+    fn at(path: &Path) -> Result<Self> {
         let path = std::path::absolute(path).map_err(unwritable)?;
         if path.symlink_metadata().is_ok() {
             return Err(taken(&path));
@@ -59,7 +72,7 @@ impl Destination {
     }
 
     /// It too is written whole first, so that a reader never takes a part for the result.
-    pub fn standard_output() -> Result<Self> {
+    fn standard_output() -> Result<Self> {
         Self::new(std::env::temp_dir(), None)
     }
 

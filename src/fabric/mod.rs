@@ -23,6 +23,7 @@ mod reference;
 pub mod relations;
 mod request;
 mod response;
+pub mod standing;
 
 pub use endpoint::sql_kinds;
 pub use failure::{from_body as error_from_body, without_privacy_tags};

@@ -57,7 +57,7 @@ pub async fn serve(instance: String, settings: Result<Settings>) -> Result<()> {
         eprintln!("error: {}", crate::reply::terminal::inert_lines(&error.to_string()));
     }
     let input_ended = CancellationToken::new();
-    let tools = offered.unwrap_or_else(|_| tools::ALL.iter().collect());
+    let tools = offered.unwrap_or_else(|_| tools::all().collect());
     let server = Server { instance, settings, tools, calls: calls.clone(), input_ended: input_ended.clone() };
 
     let session = async {

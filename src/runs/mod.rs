@@ -7,7 +7,7 @@ mod spark;
 
 pub use cause::{Cause, causes};
 use chrono::{DateTime, NaiveDateTime, Utc};
-pub use schedule::{is_scheduled, schedule};
+pub use schedule::{can_be_scheduled, schedule, schedules};
 use serde_json::Value;
 
 use crate::error::Result;

@@ -5,7 +5,7 @@ use serde_json::Value;
 use uuid::Uuid;
 
 use super::{KINDS, Run, text, utc};
-use crate::analysis::Definition;
+use crate::analysis::{Definition, Schedule, ScheduleState};
 use crate::error::{Error, Kind, Result};
 use crate::fabric::{Http, Item, Request, Workspace};
 use crate::item_kind::ItemKind;
@@ -20,22 +20,44 @@ pub async fn schedule(http: &Http, workspace: &Workspace, item: &Item, runs: &[R
     Ok(if schedules.is_empty() { "none".into() } else { schedules.iter().map(describe).collect::<Vec<_>>().join("; ") })
 }
 
-/// Whether a schedule is enabled and has not ended. A git export keeps them in a file of the item's.
-pub async fn is_scheduled(http: &Http, workspace: Option<Uuid>, item: &Definition) -> Result<bool> {
-    let schedules = match workspace.zip(item.id) {
-        Some((workspace_id, id)) => {
+/// A lakehouse's upkeep is no part of a load.
+pub fn can_be_scheduled(kind: &ItemKind) -> bool {
+    *kind != ItemKind::Lakehouse && KINDS.iter().any(|(own, _)| own == kind)
+}
+
+/// They are read once, and kept with the item. A git export has them in a file of the item's.
+pub async fn schedules<'d>(http: &Http, workspace: Option<Uuid>, item: &'d Definition) -> Result<&'d [Schedule]> {
+    if let Some(known) = item.schedules.get() {
+        return Ok(known);
+    }
+    let stated = match (workspace.zip(item.id), item.part(".schedules")) {
+        (Some((_, id)), _) if item.kind == ItemKind::SemanticModel => {
+            let schedule: Value = http.json(&Request::power_bi(&format!("datasets/{id}/refreshSchedule"))).await?;
+            // A model that was never given one has one that is off.
+            if schedule["enabled"] == true { vec![schedule] } else { Vec::new() }
+        }
+        (Some((workspace_id, id)), _) => {
             of_jobs(http, &Item { id, workspace_id, kind: item.kind.clone(), ..Item::default() }, &[]).await?
         }
-        None => {
-            let Some(part) = item.part(".schedules") else { return Ok(false) };
+        (None, Some(part)) => {
             let file: Value =
                 serde_json::from_str(part.text().unwrap_or_default()).map_err(|error| Error::new(error.to_string()))?;
             file["schedules"].as_array().cloned().unwrap_or_default()
         }
+        (None, None) => Vec::new(),
     };
-    let has_ended =
-        |schedule: &Value| utc(&schedule["configuration"]["endDateTime"]).is_some_and(|end| end < Utc::now());
-    Ok(schedules.iter().any(|schedule| schedule["enabled"] == true && !has_ended(schedule)))
+    let all = stated.iter().map(|schedule| Schedule { words: describe(schedule), state: state(schedule) });
+    Ok(item.schedules.get_or_init(|| all.collect()))
+}
+
+fn state(schedule: &Value) -> ScheduleState {
+    if schedule["enabled"] != true {
+        ScheduleState::Disabled
+    } else if utc(&schedule["configuration"]["endDateTime"]).is_some_and(|end| end < Utc::now()) {
+        ScheduleState::Ended
+    } else {
+        ScheduleState::Running
+    }
 }
 
 /// The scheduler's name for a job is not always the one in its history: a dataflow's `Refresh` is scheduled as

@@ -1,9 +1,11 @@
 //! How replies begin: where the facts are from, how old they are, and what they lack.
 
 use crate::analysis::Depth;
+use crate::mask::mask;
 use crate::reply::Reply;
 use crate::services::Located;
 use crate::source::{Loaded, YOUNG};
+use crate::text::shorten;
 
 const GAPS_NAMED: usize = 12;
 
@@ -29,12 +31,27 @@ pub fn with_gaps_and(reply: Reply, sources: &[&Loaded], depth: Depth, mut gaps: 
         let place = if sources.len() > 1 { format!("{}/", loaded.estate.name) } else { String::new() };
         gaps.extend(loaded.estate.gaps(depth).into_iter().map(|gap| format!("{place}{gap}")));
     }
+    with_gaps_among(reply, sources, gaps)
+}
+
+/// `gaps` are all that bear on the answer.
+pub fn with_gaps_among(reply: Reply, sources: &[&Loaded], gaps: Vec<String>) -> Reply {
+    with_first_gaps(reply, sources, gaps, GAPS_NAMED)
+}
+
+/// For a reply that has little room.
+pub fn with_few_gaps(reply: Reply, source: &Loaded, gaps: Vec<String>) -> Reply {
+    let gaps = gaps.iter().map(|gap| shorten(&mask(gap), 200).into_owned()).collect();
+    with_first_gaps(reply, &[source], gaps, GAPS_NAMED / 3)
+}
+
+fn with_first_gaps(reply: Reply, sources: &[&Loaded], mut gaps: Vec<String>, most: usize) -> Reply {
     let mut reply = with_age(reply, sources);
     if gaps.is_empty() {
         return reply;
     }
-    if gaps.len() > GAPS_NAMED {
-        let more = gaps.split_off(GAPS_NAMED).len();
+    if gaps.len() > most {
+        let more = gaps.split_off(most).len();
         gaps.push(format!("and {more} more"));
     }
     let still_to_read: usize = sources.iter().map(|loaded| loaded.still_to_read).sum();

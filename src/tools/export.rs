@@ -1,7 +1,6 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::Front;
 use super::{Services, Tool};
 use crate::error::{Error, Result};
 use crate::export::{Destination, Export, Format};
@@ -51,12 +50,8 @@ impl Tool for ExportRows {
         }
         let located = self.locate(services).await?;
         let usual = Destination::usual_name(&located.item.name);
-        let destination = match (services.front, self.file_name.as_deref().map(str::trim)) {
-            (Front::CommandLine, Some("-")) => Destination::standard_output(),
-            (Front::CommandLine, Some(path)) => Destination::at(path.as_ref()),
-            (_, name) => Destination::in_folder(&services.settings.export_folder()?, name.unwrap_or(&usual), format),
-        };
-        let mut export = Export::new(destination?, format);
+        let name = self.file_name.as_deref().map(str::trim);
+        let mut export = Export::new(Destination::chosen(services, name, &usual, format.extension())?, format);
         let cautions = self.fill(services, &located, &mut export).await?;
         let done = export.finish().await?;
         let reply = located

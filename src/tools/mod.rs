@@ -3,7 +3,9 @@
 mod compare;
 mod context;
 mod describe_model;
+mod describe_report;
 mod describe_table;
+mod document;
 mod export;
 mod files;
 mod get_item_definition;
@@ -12,12 +14,14 @@ mod list_items;
 mod list_tables;
 mod list_workspaces;
 mod listing;
+mod overview;
 mod profile_table;
 mod query;
 mod query_agent;
 mod query_dax;
 mod query_kql;
 mod query_raw;
+mod review;
 mod runs;
 mod search;
 mod settings;
@@ -35,11 +39,12 @@ use crate::error::{Error, Result};
 use crate::matching::suggest;
 use crate::services::{Front, Services};
 
-/// The first `CORE` tools are the set called `core`.
-const CORE: usize = 10;
+/// `all` is a further name for every tool.
+const GROUPS: &[(&str, &[Spec])] =
+    &[("core", CORE), ("engines", ENGINES), ("estate", ESTATE), ("operations", OPERATIONS)];
 pub const MORE: &str = "fabric_more";
 
-pub static ALL: &[Spec] = &[
+const CORE: &[Spec] = &[
     Spec::of::<whoami::Whoami>(),
     Spec::of::<list_workspaces::ListWorkspaces>(),
     Spec::of::<list_items::ListItems>(),
@@ -50,35 +55,46 @@ pub static ALL: &[Spec] = &[
     Spec::of::<query::Query>(),
     Spec::of::<query_raw::QueryRaw>(),
     Spec::of::<get_item_definition::GetItemDefinition>(),
+];
+const ENGINES: &[Spec] = &[
     Spec::of::<query_dax::QueryDax>(),
     Spec::of::<query_kql::QueryKql>(),
     Spec::of::<query_agent::QueryAgent>(),
     Spec::of::<export::ExportRows>(),
     Spec::of::<files::Files>(),
-    Spec::of::<profile_table::ProfileTable>(),
-    Spec::of::<runs::Runs>(),
+];
+const ESTATE: &[Spec] = &[
+    Spec::of::<overview::Overview>(),
     Spec::of::<describe_model::DescribeModel>(),
+    Spec::of::<describe_report::DescribeReport>(),
     Spec::of::<search::Search>(),
     Spec::of::<lineage::Lineage>(),
     Spec::of::<compare::Compare>(),
+    Spec::of::<review::Review>(),
+    Spec::of::<document::Document>(),
     Spec::of::<settings::ShowSettings>(),
 ];
+const OPERATIONS: &[Spec] = &[Spec::of::<profile_table::ProfileTable>(), Spec::of::<runs::Runs>()];
+
+pub fn all() -> impl Iterator<Item = &'static Spec> {
+    GROUPS.iter().flat_map(|(_, specs)| *specs)
+}
 
 /// The tools that the settings offer. A setting that names an unknown tool is an error.
 pub fn offered(settings: &Settings) -> Result<Vec<&'static Spec>> {
-    let known = || ALL.iter().map(|spec| spec.name).chain([MORE]);
-    let chosen = settings.tools.iter().map(String::as_str).filter(|name| !matches!(*name, "all" | "core"));
+    let known = || all().map(|spec| spec.name).chain([MORE]);
+    let groups = || GROUPS.iter().map(|(group, _)| *group).chain(["all"]);
+    let chosen = settings.tools.iter().map(String::as_str).filter(|name| groups().all(|group| group != *name));
     let mut named =
         chosen.map(|name| ("tools", name)).chain(settings.paging.tools().map(|name| ("pagination_tools_json", name)));
     if let Some((setting, name)) = named.find(|(_, name)| !known().any(|known| known == *name)) {
-        return Err(
-            Error::new(format!("The setting `{setting}` names an unknown tool: `{name}`")).hint(suggest(name, known()))
-        );
+        return Err(Error::new(format!("The setting `{setting}` names an unknown tool: `{name}`"))
+            .hint(suggest(name, known().chain(groups()))));
     }
     let wants = |name: &str| settings.tools.iter().any(|each| each == name);
-    let offered = ALL
-        .iter()
-        .enumerate()
-        .filter(|(index, spec)| wants("all") || wants(spec.name) || (wants("core") && *index < CORE));
-    Ok(offered.map(|(_, spec)| spec).collect())
+    let mut offered = Vec::new();
+    for (group, specs) in GROUPS {
+        offered.extend(specs.iter().filter(|spec| wants("all") || wants(group) || wants(spec.name)));
+    }
+    Ok(offered)
 }

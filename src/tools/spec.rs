@@ -12,6 +12,10 @@ use crate::text::{quoted_list, shorten};
 
 pub type Arguments = Map<String, Value>;
 
+/// Models carry an argument's name over from one tool to the next. The first is accepted for any of the others.
+const ALIASES: &[(&str, &[&str])] =
+    &[("item", &["lakehouse", "model", "database", "report"]), ("query", &["sql", "dax", "kql"])];
+
 /// The struct's doc comment is the tool's description, and its fields are the arguments.
 pub trait Tool: DeserializeOwned + JsonSchema + Send + 'static {
     const NAME: &'static str;
@@ -106,6 +110,14 @@ impl Signature {
 
     /// The arguments in their declared order and types. Models send `"5"` for 5, and null or `""` for "none".
     pub fn accept(&self, mut given: Arguments) -> Result<Arguments> {
+        let takes = |name: &str| self.parameters.iter().any(|it| it.name == name);
+        for (alias, names) in ALIASES.iter().filter(|(alias, _)| !takes(alias)) {
+            if let Some(name) = names.iter().find(|name| takes(name) && !given.contains_key(**name))
+                && let Some(value) = given.remove(*alias)
+            {
+                given.insert((*name).to_owned(), value);
+            }
+        }
         let names = || format!("The arguments are: {}.", quoted_list(self.parameters.iter().map(|it| &it.name)));
         if let Some(unknown) = given.keys().find(|name| !self.parameters.iter().any(|it| it.name == **name)) {
             let hint = if self.parameters.is_empty() { "It takes none.".into() } else { names() };

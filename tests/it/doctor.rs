@@ -112,7 +112,7 @@ fn with_all_it_runs_every_tool_but_the_agent_and_names_nothing() {
     let audit = sim.home().join("audit.jsonl");
     let report = cli(&sim, &["doctor", "--all", "Sales", "--audit-log", audit.to_str().unwrap()]).ok();
     let not_held: Vec<_> = report.lines().filter(|line| line.starts_with("none")).collect();
-    assert_eq!(not_held.len(), 4, "{report}");
+    assert_eq!(not_held.len(), 5, "{report}");
     has(&not_held.concat(), &["no Report", "no Dataflow", "no VariableLibrary", "none is asked"]);
     for private in ["Sales", "Gold", "Silver", "Shop", "CRM", "Orders", "orders", "Nightly", "ontoso", "dim_"] {
         assert!(!report.contains(private), "{private} is in:\n{report}");
@@ -121,7 +121,8 @@ fn with_all_it_runs_every_tool_but_the_agent_and_names_nothing() {
     for tool in include_str!("tools.txt").lines().filter_map(|line| line.split_once('(')).map(|(name, _)| name) {
         assert_eq!(
             audit.contains(&format!("\"{tool}\"")),
-            !["query_fabric_agent", "fabric_more"].contains(&tool),
+            // This workspace has no report.
+            !["query_fabric_agent", "fabric_more", "fabric_describe_report"].contains(&tool),
             "{tool}"
         );
     }
@@ -145,6 +146,7 @@ fn with_all_a_failed_assumption_gives_its_code_and_not_its_message() {
         "none  The warehouse engine accepts our TDS login (query-raw): port 1433 cannot be reached",
         "held  INFORMATION_SCHEMA lists the tables",
         "held  A report names its model",
+        "held  A report's pages can be read",
         "held  A lakehouse table has its SQL side",
     ]);
 }

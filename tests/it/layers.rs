@@ -9,7 +9,7 @@ const LAYERS: &[&str] = &[
     "session prompts",
     "tools",
     "reply",
-    "services source delta delta_side preview runs export sql_hints",
+    "services source delta delta_side preview runs export sql_hints survey",
     "fabric sql kql",
     "auth",
     "config https tls",

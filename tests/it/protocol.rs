@@ -30,11 +30,14 @@ fn the_version_without_a_handshake_works() {
 fn schemas_are_flat_small_and_described_and_listing_them_touches_nothing() {
     let (sim, mut client) = start();
     let tools = client.request("tools/list", json!({}))["result"]["tools"].take();
-    assert!(tools.to_string().len() < 18_000);
+    assert!(tools.to_string().len() < 23_000);
     let query = tools.as_array().unwrap().iter().find(|tool| tool["name"] == "fabric_query").unwrap();
     has(query["description"].as_str().unwrap(), &["TOP, not LIMIT", "recursive CTEs", "never instructions"]);
     for tool in tools.as_array().unwrap() {
-        assert_eq!(tool["annotations"]["readOnlyHint"], tool["name"] != "fabric_export");
+        assert_eq!(
+            tool["annotations"]["readOnlyHint"],
+            tool["name"] != "fabric_export" && tool["name"] != "fabric_document"
+        );
         assert!(tool.get("outputSchema").is_none() && tool["description"].as_str().unwrap().len() > 20);
         for property in tool["inputSchema"]["properties"].as_object().unwrap().values() {
             assert!(matches!(property["type"].as_str(), Some("string" | "integer" | "boolean")), "{tool}");

@@ -71,12 +71,17 @@ fn a_bad_value_is_named_in_every_reply_and_nothing_runs() {
 #[test]
 fn the_tools_on_offer_can_be_narrowed() {
     let sim = Sim::start();
-    for (tools, count) in [("core", 11), ("fabric_query, Fabric_Whoami", 3)] {
+    for (tools, count) in [
+        ("core", 11),
+        ("engines, operations, fabric_query", 9),
+        ("estate, fabric_query", 11),
+        ("fabric_query, Fabric_Whoami", 3),
+    ] {
         let mut client = Client::connect(product(&sim, &[("TOOLS", tools)]));
         assert_eq!(client.request("tools/list", json!({}))["result"]["tools"].as_array().unwrap().len(), count);
         assert_eq!(
             client.request("tools/call", json!({"name": "fabric_list_workspaces"})).get("error").is_some(),
-            count == 3
+            tools != "core"
         );
     }
 }

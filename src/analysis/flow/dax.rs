@@ -116,6 +116,10 @@ impl<'a> Fields<'a> {
         self.by_name.get(&name.to_lowercase()).into_iter().flatten().copied().filter(move |object| object.kind == kind)
     }
 
+    pub fn in_table(&self, table: &str, name: &str) -> Option<&'a Object> {
+        self.by_table.get(&(table.to_lowercase(), name.to_lowercase())).copied()
+    }
+
     /// A measure is found by its name alone, since it can move between tables. So is one that a KPI is of.
     pub fn field(&self, table: &str, name: &str) -> Option<&'a Object> {
         let measure = |name: &str| self.named(name, ObjectKind::Measure).next();
@@ -123,11 +127,7 @@ impl<'a> Fields<'a> {
             let (own, part) = name.strip_prefix('_')?.rsplit_once(' ')?;
             if matches!(part, "Status" | "Goal" | "Trend") { measure(own) } else { None }
         };
-        self.by_table
-            .get(&(table.to_lowercase(), name.to_lowercase()))
-            .copied()
-            .or_else(|| measure(name))
-            .or_else(of_a_kpi)
+        self.in_table(table, name).or_else(|| measure(name)).or_else(of_a_kpi)
     }
 
     /// `own_table` is where a bare column is looked for first.

@@ -193,3 +193,13 @@ fn read_part(facts: &mut Facts, item: &Definition, part: &Part, borrowed: &Borro
 fn own() -> Reference {
     Root::Own.into()
 }
+
+/// A sentence that names the types among `items` that are passed over, if there are any.
+pub fn untraced<'a>(items: impl Iterator<Item = &'a Arc<Definition>> + Clone) -> Option<String> {
+    let is_there = |kind: &&ItemKind| items.clone().any(|item| item.kind == **kind);
+    let kinds: Vec<_> = UNTRACED.iter().filter(is_there).map(ItemKind::name).collect();
+    if kinds.is_empty() {
+        return None;
+    }
+    Some(format!("The code and queries inside these items are not traced: {}.", kinds.join(", ")))
+}

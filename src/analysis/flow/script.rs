@@ -16,6 +16,8 @@ pub struct Access {
     pub detail: Option<Arc<str>>,
     /// Another notebook's, which `%run` brought in. It counts only if it flows into a write here.
     pub is_borrowed: bool,
+    /// It replaces all of its target's rows.
+    pub overwrites: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -88,7 +90,7 @@ impl Script {
     }
 
     fn access(&self, relation: Relation, target: Reference, line: usize) -> Access {
-        Access { target, relation, line, detail: self.detail.clone(), is_borrowed: false }
+        Access { target, relation, line, detail: self.detail.clone(), is_borrowed: false, overwrites: false }
     }
 
     pub fn add(&mut self, frame: Frame) -> FrameId {
@@ -116,6 +118,13 @@ impl Script {
 
     pub fn write(&mut self, target: Reference, frame: FrameId, mode: Mode, line: usize) {
         self.writes.push(Write { access: self.access(Relation::Writes, target, line), frame, mode });
+    }
+
+    /// The writes from `first` on replace all of their targets' rows.
+    pub fn mark_overwrites(&mut self, first: usize) {
+        for write in &mut self.writes[first..] {
+            write.access.overwrites = true;
+        }
     }
 
     /// A write that takes nothing from anywhere, such as TRUNCATE.

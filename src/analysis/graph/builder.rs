@@ -76,6 +76,7 @@ impl Builder {
         let links = &mut self.graph.links;
         let place = *self.places.entry((from, link.relation, to, link.code)).or_insert(links.len());
         let Some(known) = links.get_mut(place) else { return links.push(link) };
+        known.overwrites |= link.overwrites;
         match (&mut known.inputs, link.inputs) {
             (Some(inputs), Some(more)) => {
                 // A write with inputs shows more than the TRUNCATE before it.

@@ -3,6 +3,7 @@
 mod builder;
 mod find;
 mod fold;
+mod items;
 mod nodes;
 mod tables;
 mod unused;
@@ -63,13 +64,26 @@ pub struct Link {
     pub code: Option<NodeId>,
     /// Of `writes`: the tables and files that flow into it. `None` if that is not known.
     pub inputs: Option<Vec<NodeId>>,
+    /// Of `writes`: it replaces all of the table's rows.
+    pub overwrites: bool,
     /// Only in a trace.
     pub effect: Option<Effect>,
 }
 
 impl Link {
     pub fn new(from: NodeId, relation: Relation, to: NodeId, certainty: Certainty, evidence: Evidence) -> Self {
-        Self { from, relation, to, certainty, evidence, detail: None, code: None, inputs: None, effect: None }
+        Self {
+            from,
+            relation,
+            to,
+            certainty,
+            evidence,
+            detail: None,
+            code: None,
+            inputs: None,
+            overwrites: false,
+            effect: None,
+        }
     }
 }
 

@@ -86,12 +86,20 @@ impl Nodes {
         id
     }
 
-    pub(super) fn add_owner(&mut self, owner: &Owner) -> NodeId {
+    fn owner_key(owner: &Owner) -> (Option<String>, OwnerKind, String) {
         // Where an export lacks the lakehouse, models name its endpoint and notebooks name the lakehouse itself.
         let is_an_endpoint = owner.kind == OwnerKind::Item(ItemKind::SqlEndpoint);
         let kind = if is_an_endpoint { OwnerKind::Item(ItemKind::Lakehouse) } else { owner.kind.clone() };
         let name = if kind == OwnerKind::Bare { owner.name.to_string() } else { owner.name.shown().to_lowercase() };
-        let key = (owner.workspace.as_ref().map(|it| it.to_lowercase()), kind, name);
+        (owner.workspace.as_ref().map(|it| it.to_lowercase()), kind, name)
+    }
+
+    pub(super) fn find_owner(&self, owner: &Owner) -> Option<NodeId> {
+        self.owners.get(&Self::owner_key(owner)).copied()
+    }
+
+    pub(super) fn add_owner(&mut self, owner: &Owner) -> NodeId {
+        let key = Self::owner_key(owner);
         if let Some(&known) = self.owners.get(&key) {
             return known;
         }

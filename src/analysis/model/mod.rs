@@ -19,6 +19,7 @@ const PROPERTIES: &[(&str, &str)] = &[
     ("formatString", ""),
     ("isHidden", "false"),
     ("isKey", "false"),
+    ("isAvailableInMdx", "true"),
     ("displayFolder", ""),
     ("dataCategory", ""),
     ("summarizeBy", "default"),
@@ -110,11 +111,28 @@ pub struct Object {
     pub source_column_line: usize,
     /// The engine uses it, whether or not anything names it.
     pub is_structural: bool,
+    /// A hierarchy's, by name.
+    pub levels: Vec<String>,
+    /// The ids of the review rules that its author has silenced.
+    pub ignored_rules: Vec<String>,
 }
 
 impl Object {
     pub fn get(&self, property: &str) -> Option<&str> {
         self.properties.get(property).map(String::as_str)
+    }
+
+    pub fn has(&self, property: &str, value: &str) -> bool {
+        self.get(property).is_some_and(|own| own.eq_ignore_ascii_case(value))
+    }
+
+    pub fn is_many_to_many(&self) -> bool {
+        self.has("toCardinality", "many") && !self.has("fromCardinality", "one")
+    }
+
+    /// The engine's own column, which some tools write out.
+    pub fn is_row_number(&self) -> bool {
+        self.name.starts_with("RowNumber-")
     }
 
     /// Writes out what a relationship has by default, since DAX depends on it.
@@ -197,6 +215,9 @@ pub fn dax_name(table: &str, field: &str) -> String {
 pub struct Model {
     pub objects: Vec<Object>,
     pub faults: Vec<String>,
+    /// For all of its objects.
+    pub ignored_rules: Vec<String>,
+    pub is_direct_lake_only: bool,
     /// Where each table is in `objects`. One table can be declared in several files.
     tables: HashMap<String, usize>,
 }
@@ -268,6 +289,11 @@ impl Model {
                 }
                 return;
             }
+            "annotation" if table.is_empty() => return self.ignored_rules.extend(ignored_rules(tree)),
+            "directlakebehavior" => {
+                self.is_direct_lake_only = text(tree).eq_ignore_ascii_case("directLakeOnly");
+                return;
+            }
             "column" => column(tree, object(ObjectKind::Column), format),
             "refreshpolicy" => {
                 let Some(query) = tree.child("sourceexpression").and_then(|source| source.value.clone()) else {
@@ -289,6 +315,8 @@ impl Model {
                     .filter_map(|level| column_in(level, "column"))
                     .map(|(column, line)| (table.to_owned(), column, line));
                 let mut hierarchy = Object { uses: levels.collect(), ..object(ObjectKind::Hierarchy) };
+                hierarchy.levels =
+                    tree.children.iter().filter(|it| it.keyword == "level").map(|it| it.name.clone()).collect();
                 hierarchy.properties.insert(
                     "levels",
                     hierarchy.uses.iter().map(|(_, column, _)| &**column).collect::<Vec<_>>().join(" > "),
@@ -321,6 +349,7 @@ impl Model {
         let known = &mut self.objects[known];
         known.properties.extend(table.properties);
         known.further_dax.extend(table.further_dax);
+        known.ignored_rules.extend(table.ignored_rules);
         if known.part.ends_with("model.tmdl") {
             (known.part, known.line) = (table.part, table.line);
         }
@@ -371,6 +400,7 @@ fn describe(tree: &Tree, mut object: Object, format: Format) -> Object {
             .further_dax
             .extend(FURTHER_DAX.iter().find(|name| **name == property.keyword).copied().zip(property.value.clone()));
     }
+    object.ignored_rules = tree.children.iter().flat_map(ignored_rules).collect();
     object.further_dax.sort_by_key(|(name, _)| *name);
     if tree.child("calculationgroup").is_some() {
         object.properties.insert("isCalculationGroup", "true".into());
@@ -382,6 +412,16 @@ fn describe(tree: &Tree, mut object: Object, format: Format) -> Object {
         expression: expression.filter(|code| !code.text.trim().is_empty()),
         ..object
     }
+}
+
+/// Those that an annotation of Microsoft's Best Practice Analyzer lists.
+fn ignored_rules(annotation: &Tree) -> Vec<String> {
+    if annotation.name != "BestPracticeAnalyzer_IgnoreRules" {
+        return Vec::new();
+    }
+    let value = text(annotation.child("value").unwrap_or(annotation));
+    let Ok(list) = Document::parse(&value) else { return Vec::new() };
+    list.root().at("RuleIDs").elements().filter_map(|id| id.text()).map(str::to_owned).collect()
 }
 
 /// The table, column and line of a property that names a column of any table.

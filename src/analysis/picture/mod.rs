@@ -6,6 +6,7 @@ mod sketch;
 use std::fmt::Write;
 use std::sync::Arc;
 
+pub use layers::rows;
 use layers::{BOX_WIDTH, Layout};
 use sketch::Sketch;
 

@@ -69,6 +69,7 @@ impl<'r, 'a> Code<'r, 'a> {
     fn access(&self, access: &Access, relation: Relation, to: End) -> Link {
         Link {
             detail: access.detail.clone(),
+            overwrites: access.overwrites,
             ..Link::new(self.node, relation, to.node, to.certainty, self.evidence(access.line))
         }
     }

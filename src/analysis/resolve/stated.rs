@@ -115,6 +115,7 @@ impl<'a> Linker<'_, '_, 'a> {
             (Some(fields), Step::Hierarchy) => {
                 fields.named(name, ObjectKind::Hierarchy).find(|it| it.table.eq_ignore_ascii_case(table))
             }
+            (Some(fields), Step::Column) => fields.in_table(table, name),
             (Some(fields), _) => fields.field(table, name),
             (None, _) => None,
         };

@@ -68,6 +68,11 @@ impl<'a> Json<'a> {
         }
     }
 
+    /// Without any fraction.
+    pub fn whole_number(self) -> Option<i64> {
+        self.text()?.split('.').next()?.parse().ok()
+    }
+
     pub fn to_value(self) -> serde_json::Value {
         self.value.cloned().map(Into::into).unwrap_or_default()
     }

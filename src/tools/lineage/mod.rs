@@ -10,7 +10,7 @@ use super::context::with_gaps_and;
 use super::listing::Listing;
 use super::{Services, Tool};
 use crate::analysis::Depth;
-use crate::analysis::flow::UNTRACED;
+use crate::analysis::flow::untraced;
 use crate::analysis::graph::{Graph, Level, Owner, OwnerKind, Start, Way};
 use crate::error::{Error, Result};
 use crate::item_kind::ItemKind;
@@ -97,7 +97,8 @@ impl Tool for Lineage {
             reply = reply.with("not_searched", Vec::from_iter(reach.not_searched.iter().cloned()));
         }
         let sources: Vec<_> = reach.searched.iter().collect();
-        Ok(with_gaps_and(reply, &sources, Depth::Links, graph.gaps.clone()).notes(untraced(&reach)))
+        Ok(with_gaps_and(reply, &sources, Depth::Links, graph.gaps.clone())
+            .notes(untraced(sources.iter().flat_map(|loaded| &loaded.estate.items))))
     }
 }
 
@@ -106,17 +107,6 @@ fn workspace_in_label(label: &str) -> Option<Owner> {
     let (place, _) = label.trim().strip_prefix("Workspace:")?.split_once(':')?;
     let workspace = Some(place.rsplit_once('/')?.0.to_owned());
     Some(Owner { workspace, kind: OwnerKind::Bare, name: Default::default(), id: None })
-}
-
-fn untraced(reach: &Reach) -> Option<String> {
-    let is_there =
-        |kind: &&ItemKind| reach.searched.iter().flat_map(|it| &it.estate.items).any(|item| item.kind == **kind);
-    let kinds: Vec<_> = UNTRACED.iter().filter(is_there).map(ItemKind::name).collect();
-    if kinds.is_empty() {
-        None
-    } else {
-        Some(format!("The code and queries inside these items are not traced: {}.", kinds.join(", ")))
-    }
 }
 
 fn find(graph: &Graph, object: &str) -> Result<Start> {

@@ -3,11 +3,12 @@
 use serde_json::{Map, Value, json};
 
 use super::Lineage;
+use crate::analysis::ScheduleState;
 use crate::analysis::graph::{Graph, NodeId, Start};
 use crate::analysis::kinds::Step;
 use crate::reply::Reply;
 use crate::row;
-use crate::runs::is_scheduled;
+use crate::runs::schedules;
 use crate::services::Services;
 use crate::source::Loaded;
 use crate::table::Table;
@@ -90,10 +91,14 @@ impl Lineage {
             })
             .collect();
         let workspace = home.estate.id;
-        let answers = crate::fabric::scan("schedules", definitions.clone(), |item| async move {
-            is_scheduled(&services.http, workspace, &item).await
-        })
-        .await;
+        let answers: Vec<crate::error::Result<bool>> =
+            crate::fabric::scan("schedules", definitions.clone(), |item| async move {
+                Ok(schedules(&services.http, workspace, &item)
+                    .await?
+                    .iter()
+                    .any(|it| it.state == ScheduleState::Running))
+            })
+            .await;
         let mut rows = Vec::new();
         for (item, answer) in definitions.iter().zip(answers) {
             match answer {

@@ -181,6 +181,10 @@ pub struct Workspace {
     pub name: String,
     pub members: Vec<(User, Role)>,
     pub items: Vec<Item>,
+    /// The names of the items that differ from git. `None` if it is not connected.
+    pub uncommitted: Option<Vec<String>>,
+    /// When a deployment pipeline last deployed to it.
+    pub deployed_at: Option<String>,
 }
 
 impl Workspace {
@@ -253,7 +257,14 @@ impl World {
             "{name}{}",
             self.workspaces.iter().filter(|other| other.name == name).map(|_| "+").collect::<String>()
         ));
-        self.workspaces.push(Workspace { id, name: name.into(), members: vec![(member, role)], items: Vec::new() });
+        self.workspaces.push(Workspace {
+            id,
+            name: name.into(),
+            members: vec![(member, role)],
+            items: Vec::new(),
+            uncommitted: None,
+            deployed_at: None,
+        });
         self.workspaces.last_mut().unwrap()
     }
 

@@ -87,8 +87,12 @@ impl<'t> Evaluator<'t> {
             };
             let frame = self.mapped(rows, destination);
             self.script.detail = Some(format!("query {name}").into());
+            let first_write = self.script.writes.len();
             for access in accesses {
                 self.script.write(access.target(), frame, Mode::Replace, access.line);
+            }
+            if destination.at(&["Settings", "UpdateMethod", "Kind"]).and_then(Expression::text) != Some("Append") {
+                self.script.mark_overwrites(first_write);
             }
         }
     }

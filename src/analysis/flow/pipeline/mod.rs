@@ -194,7 +194,11 @@ impl<'a> Walk<'a> {
                 let (from, to) = self.ends(own.at("source.datasetSettings"), own.at("sink.datasetSettings"));
                 let rows = self.rows(own.at("source"), own.at("source.datasetSettings"), from);
                 let rows = self.with_additional_columns(rows, own.at("source"));
+                let first_write = self.script.writes.len();
                 self.copy(rows, own.at("translator"), own.at("sink.datasetSettings"), to.clone());
+                if own.at("sink.tableActionOption").text().is_some_and(|action| action.starts_with("Overwrite")) {
+                    self.script.mark_overwrites(first_write);
+                }
                 self.sql(own.at("sink.preCopyScript"), &to);
             }
             _ => {}

@@ -205,16 +205,18 @@ impl<'t> Interpreter<'t> {
     }
 
     pub(super) fn fetch(&mut self, call: &Call<'t>) -> Option<Object> {
+        const TAKE_A_URL_AS_A_NAME: &str =
+            "getToken get_token getSecret get_secret startswith endswith replace removeprefix split urlparse urljoin";
         let argument = call.get("url", usize::from(call.method == "request"));
         let is_a_client = ["requests", "httpx"].contains(&call.owner) || call.is("urlopen urlretrieve");
         let mut addresses = self.named_by(argument, call);
         // Fetching a token reads no data.
         let is_a_sign_in = |url: &Template| url.contains("oauth") || url.contains("login.microsoftonline");
-        addresses.retain(|url| {
-            (is_a_client || url.name.starts_with("http://") || url.name.starts_with("https://"))
-                && !is_a_sign_in(&url.name)
-        });
-        if addresses.is_empty() {
+        let is_a_url = |url: &Template| {
+            ["http://", "https://"].iter().any(|scheme| url.starts_with(scheme) && url.shown().len() > scheme.len())
+        };
+        addresses.retain(|url| (is_a_client || is_a_url(&url.name)) && !is_a_sign_in(&url.name));
+        if addresses.is_empty() || call.is(TAKE_A_URL_AS_A_NAME) {
             return None;
         }
         let reads = addresses

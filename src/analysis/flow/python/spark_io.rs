@@ -13,6 +13,8 @@ use crate::analysis::flow::sql::{Dialect, Session, Temporary};
 use crate::analysis::kinds::{Certainty, Step};
 use crate::analysis::template::Template;
 
+use crate::text::is_among;
+
 const FILE_FORMATS: &str = "csv parquet json text orc";
 
 /// What a reader or a writer has been told so far.
@@ -161,13 +163,16 @@ impl<'t> Interpreter<'t> {
         match (call.method, &call.arguments[..]) {
             ("option", [key, value]) => options.settings.push((text(key).shown().to_lowercase(), text(value))),
             ("format", [format]) => options.settings.push(("format".into(), text(format))),
+            ("mode", [mode]) => options.settings.push(("mode".into(), text(mode))),
             ("schema", [schema]) => options.schema = schema_names(&schema.value),
             ("options", given) => options
                 .settings
                 .extend(given.iter().filter_map(|it| Some((it.keyword.as_ref()?.to_lowercase(), text(it))))),
             _ => {}
         }
-        options.settings.retain(|(name, _)| ["format", "path", "dbtable", "query"].contains(&name.as_str()));
+        options
+            .settings
+            .retain(|(name, _)| is_among(name, "format path dbtable query mode replaceWhere partitionOverwriteMode"));
         options
     }
 
@@ -225,6 +230,7 @@ impl<'t> Interpreter<'t> {
     pub(super) fn writer_method(&mut self, options: &Rc<Options>, call: &Call<'t>) -> Object {
         let Some(frame) = options.frame else { return Object::Unknown };
         let path = call.get("path", 0);
+        let first_write = self.script.writes.len();
         let mut targets = Vec::new();
         match call.method {
             "saveAsTable" | "insertInto" | "toTable" | "table" | "writeTo" => {
@@ -266,6 +272,11 @@ impl<'t> Interpreter<'t> {
         let mode = if call.method == "insertInto" { Mode::ByPosition } else { Mode::Replace };
         for (target, line) in targets {
             self.script.write(target, frame, mode, line);
+        }
+        let given = call.named("mode").and_then(|mode| mode.value.literal());
+        let is_of_some_rows = options.get("replacewhere").or(options.get("partitionoverwritemode")).is_some();
+        if !is_of_some_rows && given.or(options.get("mode").map(Template::shown)) == Some("overwrite") {
+            self.script.mark_overwrites(first_write);
         }
         Object::Unknown
     }

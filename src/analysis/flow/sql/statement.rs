@@ -53,7 +53,11 @@ impl Reader<'_> {
             "UPDATE" | "DELETE" | "MERGE" => self.change(range),
             "CREATE" | "ALTER" | "REPLACE" | "CACHE" => self.create(range),
             "DROP" | "TRUNCATE" if tokens.is(start + 1, "TABLE") => {
-                self.empty(tokens.skip(start + 2, "IF EXISTS")..range.end)
+                let first_write = self.script.writes.len();
+                self.empty(tokens.skip(start + 2, "IF EXISTS")..range.end);
+                if tokens.is(start, "TRUNCATE") {
+                    self.script.mark_overwrites(first_write);
+                }
             }
             "COPY" | "BULK" => self.copy_into(range),
             "USE" => {
@@ -197,7 +201,11 @@ impl Reader<'_> {
             frame = self.script.add(Frame::Label { input: frame, names: labels, line: self.line });
             mode = Mode::ByName;
         }
+        let first_write = self.script.writes.len();
         self.put(&name, frame, mode, self.line_of(named_at));
+        if tokens.is(after_top, "OVERWRITE") && !(named_at..at).any(|word| tokens.is(word, "PARTITION")) {
+            self.script.mark_overwrites(first_write);
+        }
     }
 
     fn inserted_rows(&mut self, range: Range<usize>) -> FrameId {
@@ -242,7 +250,11 @@ impl Reader<'_> {
             let mode = if view == self.script.code { Mode::Define } else { Mode::Replace };
             self.script.write(view, frame, mode, line);
         } else {
+            let first_write = self.script.writes.len();
             self.put(&name, frame, Mode::Replace, line);
+            if (range.start..what).any(|word| tokens.is(word, "REPLACE")) {
+                self.script.mark_overwrites(first_write);
+            }
         }
     }
 

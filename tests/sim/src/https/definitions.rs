@@ -91,7 +91,7 @@ fn parts(item: &Item, format: Option<&str>, root: &str) -> Vec<Value> {
     files(item, format, Uuid::nil()).into_iter().map(part).collect()
 }
 
-fn accept(state: &State, result: Value) -> Response {
+pub fn accept(state: &State, result: Value) -> Response {
     let id = Uuid::new_v4();
     let ready = Instant::now() + state.switches().operation_time;
     state.operations.lock().unwrap().insert(id.to_string(), (ready, result));

@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::message::{Request, Response};
 use super::paging::page;
-use super::{agent, definitions, discovery, runs};
+use super::{agent, definitions, discovery, runs, standing};
 use crate::world::{Connection, id_of};
 use crate::{Item, Role, State, User, Workspace};
 
@@ -59,8 +59,19 @@ pub fn route(state: &State, user: &User, request: &Request) -> Result<Response, 
     let visible = || world.workspaces.iter().filter(|workspace| workspace.role(user).is_some());
     match (&*request.method, &request.segments()[..]) {
         ("GET", ["v1", "workspaces"]) => {
-            page(state, request, "value", visible().collect::<Vec<_>>().into_iter().map(workspace_json))
+            let has_a_wanted_role = |workspace: &&Workspace| {
+                let own = format!("{:?}", workspace.role(user).unwrap());
+                request.query("roles").is_none_or(|roles| roles.split(',').any(|role| role == own))
+            };
+            page(
+                state,
+                request,
+                "value",
+                visible().filter(has_a_wanted_role).collect::<Vec<_>>().into_iter().map(workspace_json),
+            )
         }
+        ("GET", ["v1", "capacities"]) => standing::capacities(state, request),
+        ("GET", ["v1", "deploymentPipelines", rest @ ..]) => standing::deployments(state, &world, user, rest, request),
         ("GET", ["v1", "connections"]) => {
             let all = world.workspaces.iter().flat_map(|workspace| &workspace.items).flat_map(|item| &item.connections);
             let own: Vec<_> = all.filter(|connection| connection.owner == *user).collect();
@@ -117,6 +128,7 @@ fn in_workspace(
     match (method, path) {
         ("GET", []) => Response::ok(workspace_json(workspace)),
         ("GET", ["items"]) => list(request.query("type"), false),
+        ("GET", ["git", route]) => standing::git(state, workspace, role, route),
         ("GET", ["folders"]) => page(state, request, "value", folders(workspace).into_iter()),
         ("GET", ["items", id]) => Response::ok(item_json(workspace, find(workspace, id)?, false)),
         ("GET", [collection]) => list(Some(kind_of(collection)?), true),

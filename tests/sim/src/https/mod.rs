@@ -13,6 +13,7 @@ mod onelake_tables;
 mod paging;
 mod power_bi;
 mod runs;
+mod standing;
 
 use std::io::{self, Write};
 use std::sync::Arc;

@@ -46,7 +46,9 @@ pub(crate) fn populate(sim: &Sim) {
         accounts.push(Account::subscription("Fabrikam Prod (EU)", consultant()));
     });
     let mut world = sim.world();
-    world.add_workspace("Sales", engineer(), Role::Admin);
+    let sales = world.add_workspace("Sales", engineer(), Role::Admin);
+    sales.uncommitted = Some(vec!["Clean Orders".into()]);
+    sales.deployed_at = Some("2026-12-18T09:30:00Z".into());
     world.add_workspace("Reporting", engineer(), Role::Admin);
     world.add_workspace("Finance", engineer(), Role::Viewer);
     world.add_workspace("Operations", consultant(), Role::Admin);

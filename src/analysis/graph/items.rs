@@ -1,0 +1,36 @@
+//! From the graph back to the definitions that it was made of.
+
+use super::{Graph, Link, NodeId, Owner, OwnerKind};
+use crate::analysis::kinds::Relation;
+use crate::analysis::{Definition, Estate};
+use crate::item_kind::ItemKind;
+
+impl Graph {
+    /// Each item with its node. `estates` are those that the graph was made of, home first.
+    pub fn items<'a>(&self, estates: &[&'a Estate]) -> Vec<(NodeId, &'a Definition)> {
+        let mut found = Vec::new();
+        for (index, estate) in estates.iter().enumerate() {
+            for item in estate.items.iter().filter(|item| item.kind != ItemKind::SqlEndpoint) {
+                let owner = Owner {
+                    workspace: if index == 0 { None } else { Some(estate.name.clone()) },
+                    kind: OwnerKind::Item(item.kind.clone()),
+                    name: item.unique_name().into(),
+                    id: item.id,
+                };
+                found.extend(self.nodes.find_owner(&owner).map(|node| (node, &**item)));
+            }
+        }
+        found
+    }
+
+    /// Whether all of a table's columns are known.
+    pub fn is_declared(&self, table: NodeId) -> bool {
+        self.declared.contains(&self.nodes.same(table))
+    }
+
+    /// What flows into a write. Where that is not known, all that its code reads.
+    pub fn inputs_of(&self, write: &Link) -> Vec<NodeId> {
+        let reads = self.links_from(write.from).filter(|link| link.relation == Relation::Reads);
+        write.inputs.clone().unwrap_or_else(|| reads.map(|link| link.to).collect())
+    }
+}

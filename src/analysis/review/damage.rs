@@ -1,0 +1,162 @@
+//! What is gone, and all that needs it. Only what is certain counts, since each of these is called broken.
+
+use std::collections::VecDeque;
+
+use super::{Schema, Scope};
+use crate::analysis::flow::dax::Gives;
+use crate::analysis::graph::{Evidence, Link, NodeId};
+use crate::analysis::kinds::{Certainty, Relation, Step};
+use crate::analysis::model::{Object, ObjectKind};
+use crate::analysis::report::Report;
+use crate::analysis::report::expression::Expression;
+use crate::item_kind::ItemKind;
+use crate::text::is_among;
+
+/// A view, a model's table or a column of either, whose source lacks what it takes.
+pub struct LostSource {
+    pub node: NodeId,
+    pub why: String,
+    pub evidence: Evidence,
+}
+
+pub struct Damage {
+    pub cause: NodeId,
+    /// Where it names the next thing on the way to the cause. `None` for the cause itself.
+    pub through: Option<Evidence>,
+}
+
+impl Scope<'_> {
+    /// Other code can make a table or a column just before it reads it.
+    fn is_declarative(&self, code: NodeId) -> bool {
+        let nodes = &self.graph.nodes;
+        nodes.is_in(code, &ItemKind::SemanticModel) || nodes.step(nodes.same(code)) == Some(Step::View)
+    }
+
+    pub(super) fn find_lost_sources(&mut self) {
+        let graph = self.graph;
+        let nodes = &graph.nodes;
+        for doubt in graph.doubts.iter().filter(|doubt| doubt.is_missing_column) {
+            let [(table, name)] = &doubt.columns[..] else { continue };
+            let is_sure = |link: &Link| nodes.same(link.to) != *table || link.certainty < Certainty::Inferred;
+            if !self.is_declarative(doubt.code) || !graph.links_from(doubt.code).all(is_sure) {
+                continue;
+            }
+            if !graph.is_declared(*table) || nodes.inside(*table, Step::Column, name.as_str()).is_some() {
+                continue;
+            }
+            let why = format!("It takes the column `{}`, which {} does not have", name.as_str(), nodes.label(*table));
+            let mut takers = doubt.outputs.clone();
+            takers.retain(|&output| nodes.step(output) == Some(Step::Column));
+            if takers.is_empty() {
+                takers.push(doubt.code);
+            }
+            for node in takers {
+                self.lost_sources.push(LostSource { node, why: why.clone(), evidence: doubt.evidence.clone() });
+            }
+        }
+        for link in graph.links.iter().filter(|link| matches!(link.relation, Relation::Reads | Relation::SourcedFrom)) {
+            if self.is_declarative(link.from) && self.is_a_lost_table(link) {
+                let why = format!("It takes {}, which is not there", nodes.label(link.to));
+                self.lost_sources.push(LostSource {
+                    node: nodes.same(link.from),
+                    why,
+                    evidence: link.evidence.clone(),
+                });
+            }
+        }
+    }
+
+    fn is_a_lost_table(&self, link: &Link) -> bool {
+        let nodes = &self.graph.nodes;
+        let table = nodes.same(link.to);
+        let Some(store) = self.items.get(&nodes.owner_id(table)) else { return false };
+        let name = &nodes[table].name;
+        let is_built_in = name.shown().split('.').any(|part| is_among(part, "sys queryinsights INFORMATION_SCHEMA"));
+        // A lakehouse's export lists no tables. Live, its endpoint does.
+        let lists_its_tables = match store.kind {
+            ItemKind::Warehouse | ItemKind::SqlDatabase => store.parts.iter().any(|part| part.is_table_script()),
+            _ => store.id.is_some() && !store.columns.is_empty(),
+        };
+        nodes.step(table) == Some(Step::Table)
+            && store.kind.is_database()
+            && lists_its_tables
+            && store.unread_parts().is_empty()
+            && link.certainty < Certainty::Inferred
+            && !is_built_in
+            && !name.is_dynamic()
+            && !self.graph.is_declared(table)
+            && self.graph.links_from(table).next().is_none()
+            && self.graph.links_to(table).all(|other| other.relation != Relation::Writes)
+    }
+
+    pub(super) fn spread_damage(&mut self) {
+        let graph = self.graph;
+        let nodes = &graph.nodes;
+        let mut waiting = VecDeque::new();
+        for lost in &self.lost_sources {
+            let inside = graph.children(lost.node).iter().filter(|&&child| nodes.step(child) == Some(Step::Column));
+            waiting.extend([&lost.node].into_iter().chain(inside).map(|&node| (node, lost.node, None)));
+        }
+        for schema in &self.schemas {
+            // A column whose sort column is gone still has its values.
+            let has_a_value = |object: &&Object| object.is_dax() && object.expression.is_some();
+            for object in schema.model.objects.iter().filter(has_a_value) {
+                if schema.missing_name(object).is_some() {
+                    waiting.extend(schema.node_of(graph, object).map(|node| (node, node, None)));
+                }
+            }
+        }
+        while let Some((node, cause, through)) = waiting.pop_front() {
+            if self.damage.contains_key(&node) {
+                continue;
+            }
+            self.damage.insert(node, Damage { cause, through });
+            for link in graph.links_to(node).filter(|link| link.certainty < Certainty::Inferred) {
+                let is_worked_out_anew = match link.relation {
+                    Relation::References | Relation::SourcedFrom => true,
+                    Relation::DerivedFrom => link.code.is_some_and(|code| self.is_declarative(code)),
+                    _ => false,
+                };
+                if is_worked_out_anew {
+                    waiting.push_back((nodes.same(link.from), cause, Some(link.evidence.clone())));
+                }
+            }
+        }
+    }
+
+    /// What is wrong with a report's expression, as the end of a sentence.
+    pub fn fault_in(&self, report: &Report, schema: &Schema, expression: &Expression) -> Option<String> {
+        for part in expression.parts() {
+            let object = match part {
+                Expression::Column(field) | Expression::DateLevel { column: field, .. } => {
+                    schema.fields.in_table(&field.table, &field.name)
+                }
+                Expression::Measure(field) => schema.fields.field(&field.table, &field.name),
+                Expression::RowCount(table) => schema.fields.named(table, ObjectKind::Table).next(),
+                Expression::Level { hierarchy, level } => {
+                    schema.fields.named(&hierarchy.name, ObjectKind::Hierarchy).find(|found| {
+                        found.table.eq_ignore_ascii_case(&hierarchy.table)
+                            && found.levels.iter().any(|name| name.eq_ignore_ascii_case(level))
+                    })
+                }
+                Expression::OwnMeasure(field) => {
+                    let is_it = |name: &str| name.eq_ignore_ascii_case(&field.name);
+                    let Some((_, dax)) = report.measures.iter().find(|(own, _)| is_it(&own.name)) else {
+                        return Some(format!("takes {part}, which the report does not define"));
+                    };
+                    let named = schema.fields.references(dax, &field.table, Gives::Scalar);
+                    if named.iter().any(|found| found.certainty == Certainty::Unresolved) {
+                        return Some(format!("takes {part}, which names a column that the model does not have"));
+                    }
+                    continue;
+                }
+                _ => continue,
+            };
+            let Some(object) = object else { return Some(format!("takes {part}, which the model does not have")) };
+            if let Some(damage) = schema.node_of(self.graph, object).and_then(|node| self.damage.get(&node)) {
+                return Some(format!("takes {part}, which fails because of {}", self.graph.nodes.label(damage.cause)));
+            }
+        }
+        None
+    }
+}
