@@ -56,9 +56,12 @@ impl Tool for Review {
         let items = self.items(&survey)?;
         let is_wanted = |label: &str| items.as_ref().is_none_or(|items| items.iter().any(|item| item == label));
         let mut gaps = survey.all_gaps();
-        gaps.retain(|gap| {
-            gap.starts_with("the ") || gap.match_indices(" (").any(|(at, _)| is_wanted(&gap[..at])) || items.is_none()
-        });
+        if let Some(items) = &items {
+            // A gap begins with its item's label. One that is about no item bears on them all.
+            let others: Vec<_> =
+                survey.home.estate.items.iter().map(|item| item.label()).filter(|it| !items.contains(it)).collect();
+            gaps.retain(|gap| others.iter().all(|label| !gap.starts_with(&format!("{label} ("))));
+        }
         let (ignored, mut findings): (Vec<_>, Vec<_>) =
             survey.review.findings.iter().filter(|it| is_wanted(&it.item)).partition(|it| it.is_ignored);
         findings.retain(|finding| self.listing.keeps(&finding.object));

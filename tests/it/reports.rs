@@ -122,3 +122,10 @@ fn a_wrong_page_and_a_broken_file_are_named() {
     has(&reply["not_read"].to_string(), &["slicer/visual.json"]);
     has(&column(&reply, "no_dax_because").to_string(), &["may filter it"]);
 }
+
+#[test]
+fn after_a_fixed_day_is_from_the_next() {
+    let day = json!({"DateSpan": {"Expression": literal("datetime'2020-01-05T00:00:00'"), "TimeUnit": 0}});
+    let reply = page(&json!({"Comparison": {"ComparisonKind": 1, "Left": aliased("Column", "Day"), "Right": day}}));
+    has(column(&reply, "dax")[1].as_str().unwrap(), &["'It''s'[Day] >= dt\"2020-01-05\" + 1"]);
+}

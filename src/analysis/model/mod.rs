@@ -111,6 +111,8 @@ pub struct Object {
     pub source_column_line: usize,
     /// The engine uses it, whether or not anything names it.
     pub is_structural: bool,
+    /// It is a column with a date hierarchy of its own.
+    pub has_variation: bool,
     /// A hierarchy's, by name.
     pub levels: Vec<String>,
     /// The ids of the review rules that its author has silenced.
@@ -447,6 +449,7 @@ fn column(tree: &Tree, mut object: Object, format: Format) -> Object {
             (_, column) => column.and_then(|column| column_path(column, format)),
         });
     }
+    object.has_variation = tree.child("variation").is_some();
     object.is_structural |= object.get("isKey").is_some();
     object.source_column_line = tree.child("sourcecolumn").map_or(tree.line, |it| it.line);
     object

@@ -62,7 +62,12 @@ impl Reader<'_> {
                 Some(runner) => format!("run by {}", self.graph.nodes[runner].name),
                 None => "no schedule or runner found".into(),
             };
-            let steps = self.steps(node, item).map(|steps| format!(": {steps}")).unwrap_or_default();
+            let steps = self.steps(node, item);
+            let steps = match steps {
+                Some(steps) => format!(": {steps}"),
+                None if item.kind == ItemKind::DataPipeline => ": no step was found that moves data".into(),
+                None => String::new(),
+            };
             let line = format!("{} ({when}){steps}", item.label());
             let list = if runner.is_some() && !is_scheduled { &mut inner } else { &mut starts };
             list.push((std::cmp::Reverse((is_scheduled, self.span(node), steps.len())), line));

@@ -73,9 +73,17 @@ impl Reader<'_> {
                 idle.push(store);
                 continue;
             }
+            let has_scripts = self
+                .items
+                .iter()
+                .any(|(node, item)| *node == store && item.parts.iter().any(|part| part.is_table_script()));
+            let is_only_named =
+                |table: NodeId| has_scripts && nodes.step(table) == Some(Step::Table) && !graph.is_declared(table);
             let mut facts = Vec::new();
             for step in [Step::Table, Step::View, Step::Procedure] {
-                let is_one = |&&child: &&NodeId| nodes.step(child) == Some(step) && !nodes.is_vague(child);
+                let is_one = |&&child: &&NodeId| {
+                    nodes.step(child) == Some(step) && !nodes.is_vague(child) && !is_only_named(child)
+                };
                 let count = graph.children(store).iter().filter(is_one).count();
                 if count > 0 {
                     facts.push(counted(count, step.into()));

@@ -18,6 +18,9 @@ pub fn query(report: &Report, page: &Page, visual: &Visual) -> Option<Dax> {
 }
 
 fn write(report: &Report, page: &Page, visual: &Visual) -> Dax {
+    if matches!(&*visual.kind, "decompositionTreeVisual" | "keyDriversVisual") {
+        return Err("it runs several queries of its own".into());
+    }
     if visual.has_field_parameter {
         return Err("a field parameter chooses its fields".into());
     }
@@ -75,8 +78,13 @@ fn write(report: &Report, page: &Page, visual: &Visual) -> Dax {
         }
     }
     dax.push_str(&format!("EVALUATE {table}"));
-    if let Some(sort) = visual.sort.first().filter(|sort| values.contains(&&sort.by) && !columns.is_empty()) {
-        dax.push_str(&format!(" ORDER BY {}{}", bracketed(&sort.by), if sort.is_descending { " DESC" } else { "" }));
+    let mut order = Vec::new();
+    for sort in visual.sort.iter().filter(|sort| values.contains(&&sort.by) || columns.contains(&&sort.by)) {
+        let by = if sort.by.is_a_value() { bracketed(&sort.by) } else { column(&sort.by)? };
+        order.push(if sort.is_descending { format!("{by} DESC") } else { by });
+    }
+    if !order.is_empty() && !columns.is_empty() {
+        dax.push_str(&format!(" ORDER BY {}", order.join(", ")));
     }
     Ok(dax)
 }
@@ -105,7 +113,7 @@ fn obstacle(expression: &Expression) -> String {
     match expression {
         Expression::Level { .. } | Expression::DateLevel { .. } => "a level of a hierarchy".into(),
         Expression::Other(kind, _) => format!("its {kind}"),
-        other => other.to_string(),
+        other => format!("a condition with {other}"),
     }
 }
 
@@ -144,15 +152,26 @@ fn scalar(expression: &Expression) -> Dax {
     })
 }
 
-/// The day of a moment that is reckoned from now. The service counts days in UTC.
+/// The day of a moment. The service counts days in UTC.
 fn day(moment: &Expression) -> Dax {
     match moment {
         Expression::Now => Ok("UTCTODAY()".into()),
+        Expression::Literal(Literal::Moment(moment)) => Ok(format!("dt\"{}\"", moment.date())),
         Expression::Shifted(from, amount, TimeUnit::Day) => Ok(format!("{} + {amount}", day(from)?)),
         Expression::Shifted(from, amount, TimeUnit::Week) => Ok(format!("{} + 7 * {amount}", day(from)?)),
         Expression::Shifted(from, amount, TimeUnit::Month) => Ok(format!("EDATE({}, {amount})", day(from)?)),
         Expression::Shifted(from, amount, TimeUnit::Year) => Ok(format!("EDATE({}, 12 * {amount})", day(from)?)),
         other => Err(obstacle(other)),
+    }
+}
+
+/// `after` is the first moment that is not in the span.
+fn against_a_span(value: &str, comparison: Comparison, start: &str, after: &str) -> String {
+    match comparison {
+        Comparison::Equal => format!("({value} >= {start} && {value} < {after})"),
+        Comparison::Greater => format!("{value} >= {after}"),
+        Comparison::LessOrEqual => format!("{value} < {after}"),
+        Comparison::GreaterOrEqual | Comparison::Less => format!("{value} {comparison} {start}"),
     }
 }
 
@@ -165,15 +184,11 @@ fn compare(value: &str, comparison: Comparison, bound: &Expression) -> Dax {
                 TimeUnit::Month => (format!("EOMONTH({day}, -1) + 1"), format!("EOMONTH({day}, 0) + 1")),
                 _ => (format!("DATE(YEAR({day}), 1, 1)"), format!("DATE(YEAR({day}) + 1, 1, 1)")),
             };
-            Ok(match comparison {
-                Comparison::Equal => format!("({value} >= {start} && {value} < {after})"),
-                Comparison::Greater => format!("{value} >= {after}"),
-                Comparison::LessOrEqual => format!("{value} < {after}"),
-                Comparison::GreaterOrEqual | Comparison::Less => format!("{value} {comparison} {start}"),
-            })
+            Ok(against_a_span(value, comparison, &start, &after))
         }
-        (Expression::Span(moment, TimeUnit::Second), Comparison::GreaterOrEqual | Comparison::Less) => {
-            Ok(format!("{value} {comparison} {}", scalar(moment)?))
+        (Expression::Span(moment, TimeUnit::Second), _) => {
+            let start = scalar(moment)?;
+            Ok(against_a_span(value, comparison, &start, &format!("{start} + TIME(0, 0, 1)")))
         }
         // A single `=` would take a blank for 0.
         (_, Comparison::Equal) => Ok(format!("{value} == {}", scalar(bound)?)),

@@ -8,7 +8,7 @@ use crate::analysis::graph::{Evidence, Link, NodeId};
 use crate::analysis::kinds::{Certainty, Relation, Step};
 use crate::analysis::model::{Object, ObjectKind};
 use crate::analysis::report::Report;
-use crate::analysis::report::expression::Expression;
+use crate::analysis::report::expression::{Aggregate, Expression};
 use crate::item_kind::ItemKind;
 use crate::text::is_among;
 
@@ -16,6 +16,8 @@ use crate::text::is_among;
 pub struct LostSource {
     pub node: NodeId,
     pub why: String,
+    /// It is not, if which store is meant was only inferred.
+    pub is_certain: bool,
     pub evidence: Evidence,
 }
 
@@ -36,22 +38,32 @@ impl Scope<'_> {
         let graph = self.graph;
         let nodes = &graph.nodes;
         for doubt in graph.doubts.iter().filter(|doubt| doubt.is_missing_column) {
-            let [(table, name)] = &doubt.columns[..] else { continue };
-            let is_sure = |link: &Link| nodes.same(link.to) != *table || link.certainty < Certainty::Inferred;
-            if !self.is_declarative(doubt.code) || !graph.links_from(doubt.code).all(is_sure) {
+            let Some((_, name)) = doubt.columns.first() else { continue };
+            let tables: Vec<_> = doubt.columns.iter().map(|(table, _)| *table).collect();
+            let lacks_it = |&table: &NodeId| {
+                graph.is_declared(table)
+                    && nodes.inside(table, Step::Column, name.as_str()).is_none()
+                    && !self.may_be_made(table, name.as_str(), &["ALTER TABLE"])
+            };
+            if !self.is_declarative(doubt.code) || !tables.iter().all(lacks_it) {
                 continue;
             }
-            if !graph.is_declared(*table) || nodes.inside(*table, Step::Column, name.as_str()).is_some() {
-                continue;
-            }
-            let why = format!("It takes the column `{}`, which {} does not have", name.as_str(), nodes.label(*table));
+            let mut reads = graph.links_from(doubt.code).filter(|link| tables.contains(&nodes.same(link.to)));
+            let is_certain = reads.all(|link| link.certainty < Certainty::Inferred);
+            let labels: Vec<_> = tables.iter().map(|&table| nodes.label(table)).collect();
+            let why = format!("It takes the column `{}`, which is not in {}", name.as_str(), labels.join(" or "));
             let mut takers = doubt.outputs.clone();
             takers.retain(|&output| nodes.step(output) == Some(Step::Column));
             if takers.is_empty() {
                 takers.push(doubt.code);
             }
             for node in takers {
-                self.lost_sources.push(LostSource { node, why: why.clone(), evidence: doubt.evidence.clone() });
+                self.lost_sources.push(LostSource {
+                    node,
+                    is_certain,
+                    why: why.clone(),
+                    evidence: doubt.evidence.clone(),
+                });
             }
         }
         for link in graph.links.iter().filter(|link| matches!(link.relation, Relation::Reads | Relation::SourcedFrom)) {
@@ -59,6 +71,7 @@ impl Scope<'_> {
                 let why = format!("It takes {}, which is not there", nodes.label(link.to));
                 self.lost_sources.push(LostSource {
                     node: nodes.same(link.from),
+                    is_certain: link.certainty < Certainty::Inferred,
                     why,
                     evidence: link.evidence.clone(),
                 });
@@ -66,11 +79,30 @@ impl Scope<'_> {
         }
     }
 
+    /// Whether a script of the store's has `name` beside a statement that lineage does not follow.
+    fn may_be_made(&self, table: NodeId, name: &str, statements: &[&str]) -> bool {
+        let Some(store) = self.items.get(&self.graph.nodes.owner_id(table)) else { return false };
+        let name = name.to_uppercase();
+        let mut scripts = store.parts.iter().filter_map(|part| part.text()).map(str::to_uppercase);
+        scripts.any(|script| {
+            let mut begun = statements.iter().flat_map(|statement| script.split(statement).skip(1));
+            begun.any(|rest| rest.contains(&name)) || (script.contains("CLONE OF") && script.contains(&name))
+        })
+    }
+
     fn is_a_lost_table(&self, link: &Link) -> bool {
         let nodes = &self.graph.nodes;
         let table = nodes.same(link.to);
         let Some(store) = self.items.get(&nodes.owner_id(table)) else { return false };
         let name = &nodes[table].name;
+        let last = |name: &str| name.rsplit('.').next().unwrap_or(name).to_lowercase();
+        let own_name = last(name.shown());
+        // A view looks for a bare name in its own schema first.
+        let schema = nodes[link.from].name.shown().split('.').next().unwrap_or_default();
+        let sibling = nodes.inside(nodes.owner_id(table), Step::Table, &format!("{schema}.{own_name}"));
+        if sibling.is_some_and(|it| it != table && name.starts_with("dbo.")) || own_name.starts_with("sys") {
+            return false;
+        }
         let is_built_in = name.shown().split('.').any(|part| is_among(part, "sys queryinsights INFORMATION_SCHEMA"));
         // A lakehouse's export lists no tables. Live, its endpoint does.
         let lists_its_tables = match store.kind {
@@ -81,19 +113,20 @@ impl Scope<'_> {
             && store.kind.is_database()
             && lists_its_tables
             && store.unread_parts().is_empty()
-            && link.certainty < Certainty::Inferred
+            && link.certainty <= Certainty::Inferred
             && !is_built_in
             && !name.is_dynamic()
             && !self.graph.is_declared(table)
             && self.graph.links_from(table).next().is_none()
             && self.graph.links_to(table).all(|other| other.relation != Relation::Writes)
+            && !self.may_be_made(table, &own_name, &["SYNONYM"])
     }
 
     pub(super) fn spread_damage(&mut self) {
         let graph = self.graph;
         let nodes = &graph.nodes;
         let mut waiting = VecDeque::new();
-        for lost in &self.lost_sources {
+        for lost in self.lost_sources.iter().filter(|lost| lost.is_certain) {
             let inside = graph.children(lost.node).iter().filter(|&&child| nodes.step(child) == Some(Step::Column));
             waiting.extend([&lost.node].into_iter().chain(inside).map(|&node| (node, lost.node, None)));
         }
@@ -128,10 +161,17 @@ impl Scope<'_> {
     pub fn fault_in(&self, report: &Report, schema: &Schema, expression: &Expression) -> Option<String> {
         for part in expression.parts() {
             let object = match part {
-                Expression::Column(field) | Expression::DateLevel { column: field, .. } => {
-                    schema.fields.in_table(&field.table, &field.name)
+                Expression::Column(field) => schema.column(field),
+                Expression::DateLevel { column, .. } => schema.column(column).filter(|it| it.has_variation),
+                Expression::Aggregate(Aggregate::Sum | Aggregate::Average, of) => {
+                    if let Expression::Column(field) = &**of
+                        && schema.column(field).is_some_and(|it| it.has("dataType", "string"))
+                    {
+                        return Some(format!("takes the {part}, which is text"));
+                    }
+                    continue;
                 }
-                Expression::Measure(field) => schema.fields.field(&field.table, &field.name),
+                Expression::Measure(field) => schema.fields.field("", &field.name),
                 Expression::RowCount(table) => schema.fields.named(table, ObjectKind::Table).next(),
                 Expression::Level { hierarchy, level } => {
                     schema.fields.named(&hierarchy.name, ObjectKind::Hierarchy).find(|found| {

@@ -90,8 +90,9 @@ fn findings(rule: &'static Rule, scope: &Scope) -> Vec<Finding> {
             for schema in scope.schemas.iter().filter(|schema| schema.is_at_home) {
                 for object in &schema.model.objects {
                     // Nobody can edit what is inside an automatic date table.
-                    let is_exempt = object.is_automatic_date() && rule.name != "auto_date_tables";
-                    if !is_exempt && let Some(message) = check(schema, object) {
+                    if !object.is_automatic_date()
+                        && let Some(message) = check(schema, object)
+                    {
                         found.add_object(schema, object, message);
                     }
                 }

@@ -7,6 +7,7 @@ use crate::analysis::flow::dax::{Fields, Gives, steps};
 use crate::analysis::graph::{Graph, NodeId};
 use crate::analysis::kinds::Certainty;
 use crate::analysis::model::{Model, Object, ObjectKind, dax_name};
+use crate::analysis::report::expression::Field;
 use crate::analysis::syntax::lexer::{Kind, Language, Token, code_tokens};
 use crate::text::is_among;
 
@@ -15,6 +16,13 @@ type Key = (String, String);
 
 fn key(table: &str, column: &str) -> Key {
     (table.to_lowercase(), column.to_lowercase())
+}
+
+/// The expression itself gives a column this name, as `"n"` or as `"T[n]"`.
+fn is_made_up(tokens: &[Token], name: &str) -> bool {
+    let name = name.to_lowercase();
+    let mut texts = tokens.iter().filter(|token| token.kind == Kind::Text).map(|token| token.value().to_lowercase());
+    texts.any(|text| text == name || text.ends_with(&format!("[{name}]")))
 }
 
 pub struct Schema<'a> {
@@ -96,6 +104,10 @@ impl<'a> Schema<'a> {
         steps(object).iter().try_fold(self.node, |node, (step, name)| graph.nodes.inside(node, *step, name.shown()))
     }
 
+    pub fn column(&self, field: &Field) -> Option<&'a Object> {
+        self.fields.in_table(&field.table, &field.name).filter(|object| object.kind == ObjectKind::Column)
+    }
+
     pub fn table(&self, object: &Object) -> Option<&'a Object> {
         self.fields.named(&object.table, ObjectKind::Table).next()
     }
@@ -172,12 +184,37 @@ impl<'a> Schema<'a> {
         let dax = &object.expression.as_ref()?.text;
         for found in self.fields.references(dax, &object.table, Gives::Scalar) {
             if let (Certainty::Unresolved, [(_, table), (_, column)]) = (found.certainty, &found.steps[..])
+                && !table.is_empty()
+                && !is_made_up(tokens, column.shown())
                 && self.lists_columns(table.shown())
             {
                 return Some(dax_name(table.shown(), column.shown()));
             }
         }
-        self.missing_bare_name(tokens)
+        self.missing_table(tokens).or_else(|| self.missing_bare_name(tokens))
+    }
+
+    /// Elsewhere a bare word can be one of DAX's many keywords.
+    fn missing_table(&self, tokens: &[Token]) -> Option<String> {
+        const TAKE_A_TABLE_FIRST: &str = "COUNTROWS FILTER ALL ALLEXCEPT ALLSELECTED REMOVEFILTERS VALUES DISTINCT ISEMPTY SUMX \
+            AVERAGEX MINX MAXX COUNTX CALCULATETABLE RELATEDTABLE SUMMARIZE ADDCOLUMNS SELECTCOLUMNS";
+        for call in tokens.windows(4) {
+            let [function, open, table, after] = call else { continue };
+            let is_alone = matches!(table.kind, Kind::Word | Kind::QuotedName) && (after.is(",") || after.is(")"));
+            if !is_alone || !open.is("(") || !is_among(function.text, TAKE_A_TABLE_FIRST) {
+                continue;
+            }
+            let name = table.value().to_lowercase();
+            let is_a_variable =
+                tokens.windows(2).any(|pair| is_among(pair[0].text, "VAR") && pair[1].value().to_lowercase() == name);
+            let is_an_object = [ObjectKind::Table, ObjectKind::Calendar]
+                .into_iter()
+                .any(|kind| self.fields.named(&name, kind).next().is_some());
+            if !is_a_variable && !is_an_object {
+                return Some(format!("the table {}", table.text));
+            }
+        }
+        None
     }
 
     /// A file that was written by hand can leave a calculated table's columns to the engine.
@@ -195,8 +232,7 @@ impl<'a> Schema<'a> {
         if tokens.iter().any(makes_its_own_columns) {
             return None;
         }
-        let texts = tokens.iter().filter(|token| token.kind == Kind::Text);
-        let made_up: HashSet<_> = texts.map(|token| token.value().to_lowercase()).collect();
+
         for (at, token) in tokens.iter().enumerate().filter(|(_, token)| token.kind == Kind::Bracketed) {
             let name = token.value();
             // Constructors, GENERATESERIES and CALENDAR name their columns themselves.
@@ -204,9 +240,9 @@ impl<'a> Schema<'a> {
             let is_qualified = at > 0 && (tokens[at - 1].is(".") || tokens[at - 1].kind == Kind::QuotedName);
             if !is_built_in
                 && !is_qualified
-                && !made_up.contains(&name.to_lowercase())
                 && self.fields.field("", &name).is_none()
                 && self.fields.named(&name, ObjectKind::Column).next().is_none()
+                && !is_made_up(tokens, &name)
                 && (at == 0 || self.lists_columns(tokens[at - 1].text))
             {
                 return Some(token.text.to_owned());

@@ -134,8 +134,13 @@ impl<'a> Walk<'a> {
                 continue;
             }
             self.activity(activity);
+            let first_write = self.script.writes.len();
             for inner in inner_activities(own) {
                 self.activities(inner, state);
+            }
+            // A branch may never be taken for this table, as where a setting chooses between a full load and an upsert.
+            for write in &mut self.script.writes[first_write..] {
+                write.access.overwrites = false;
             }
         }
     }

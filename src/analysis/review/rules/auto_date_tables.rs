@@ -1,20 +1,23 @@
 //! Power BI keeps a hidden calendar for each date column.
 
-use crate::analysis::model::{Object, ObjectKind};
-use crate::analysis::review::{Check, Rule, Schema, Severity};
+use crate::analysis::model::ObjectKind;
+use crate::analysis::review::{Check, Findings, Rule, Scope, Severity};
 
 pub const RULE: Rule = Rule {
     name: "auto_date_tables",
     severity: Severity::Risky,
     microsoft_ids: &["REMOVE_AUTO-DATE_TABLE"],
-    check: Check::Object(check),
+    check: Check::Estate(check),
 };
 
-fn check(_: &Schema, object: &Object) -> Option<String> {
-    if object.kind == ObjectKind::Table && object.name.starts_with("DateTableTemplate_") {
-        return Some("The model has automatic date tables, which take memory. Switch off auto date/time, and use one date table.".into());
+fn check(scope: &Scope, found: &mut Findings) {
+    for schema in scope.schemas.iter().filter(|schema| schema.is_at_home) {
+        if let Some(table) = schema.model.of_kind(ObjectKind::Table).find(|table| table.is_automatic_date()) {
+            let message =
+                "It has automatic date tables, which take memory. Switch off auto date/time, and use one date table.";
+            found.add_model(schema, table, message.into());
+        }
     }
-    None
 }
 
 #[cfg(test)]
@@ -23,7 +26,10 @@ mod tests {
 
     #[test]
     fn finds_its_case_and_not_the_near_misses() {
-        let model = "table DateTableTemplate_1\n\tcolumn d\ntable LocalDateTable_2\n\tcolumn d\ntable Date\n\tcolumn d";
-        assert_eq!(in_model(&super::RULE, model), ["DateTableTemplate_1"]);
+        assert_eq!(
+            in_model(&super::RULE, "table DateTableTemplate_1\n\tcolumn d\ntable LocalDateTable_2\n\tcolumn d"),
+            ["M"]
+        );
+        assert!(in_model(&super::RULE, "table Date\n\tcolumn d").is_empty());
     }
 }

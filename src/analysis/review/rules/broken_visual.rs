@@ -69,4 +69,20 @@ mod tests {
         ];
         assert_eq!(in_page(&super::RULE, model, "{}", &visuals), ["gone", "deep"]);
     }
+
+    #[test]
+    fn a_field_of_another_kind_is_no_stand_in() {
+        let model = "table T\n\tcolumn c\n\tcolumn d\n\t\tvariation V\ntable U\n\tmeasure m = 1";
+        let year_of = |column| {
+            let source = serde_json::json!({"PropertyVariationSource": column_field(column)["Column"]});
+            serde_json::json!({"HierarchyLevel": {"Expression": {"Hierarchy": {"Expression": source}}, "Level": "Year"}})
+        };
+        let visuals = [
+            visual("column", &[column_field("m")]),
+            visual("measure", &[measure_field("c")]),
+            visual("plain", &[year_of("c")]),
+            visual("fine", &[year_of("d")]),
+        ];
+        assert_eq!(in_page(&super::RULE, model, "{}", &visuals), ["column", "measure", "plain"]);
+    }
 }

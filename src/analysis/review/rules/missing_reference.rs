@@ -17,7 +17,7 @@ mod tests {
 
     #[test]
     fn finds_its_case_and_not_the_near_misses() {
-        let model = "table T\n\tcolumn c\n\t\tsortByColumn: x\n\tmeasure A = T[gone]\n\tmeasure B = [gone]\n\tmeasure Fine = SUMX(ADDCOLUMNS({1}, \"n\", [Value]), [n]) + SUM(T[C]) // [gone]";
-        assert_eq!(in_model(&super::RULE, model), ["c", "A", "B"]);
+        let model = "table T\n\tcolumn c\n\t\tsortByColumn: x\n\tmeasure A = T[gone]\n\tmeasure B = [gone]\n\tmeasure Fine = SUMX(ADDCOLUMNS({1}, \"n\", [Value]), [n]) + SUM(T[C]) // [gone]\n\tmeasure C = COUNTROWS(Gone)\n\tmeasure Odd = VAR v = {1} RETURN SUMX(v, ''[Value]) + SUMX(SELECTCOLUMNS(T, \"X[n]\", 1), X[n])";
+        assert_eq!(in_model(&super::RULE, model), ["c", "A", "B", "C"]);
     }
 }

@@ -21,6 +21,7 @@ mod many_to_many_both_ways;
 mod many_to_many_secured;
 mod many_top_n;
 mod many_two_way;
+mod maybe_missing_source;
 mod missing_reference;
 mod missing_source;
 mod needed_in_mdx;
@@ -62,6 +63,7 @@ pub const ALL: &[Rule] = &[
     needed_in_mdx::RULE,
     direct_lake_on_view::RULE,
     secret_in_code::RULE,
+    maybe_missing_source::RULE,
     other_workspace::RULE,
     lakehouse_name_mismatch::RULE,
     hard_coded_guid::RULE,
