@@ -29,6 +29,7 @@ COMMANDS = {
     "query_fabric_agent": "ask",
     "profile_table": "profile",
     "describe_model": "model",
+    "describe_report": "report",
 }
 POSITIONAL = {"database", "name", "object"}
 
@@ -41,7 +42,8 @@ def milliseconds(work: Callable[[], object]) -> float:
 
 def command_line(tool: str, arguments: Json, required: list[str]) -> list[str]:
     name = tool.removeprefix("fabric_")
-    words = [value if key in {*required, *POSITIONAL} else f"--{key}={value}" for key, value in arguments.items()]
+    positional = {*required, *POSITIONAL, *(["workspace"] if name == "overview" else [])}
+    words = [value if key in positional else f"--{key}={value}" for key, value in arguments.items()]
     return [PRODUCT, COMMANDS.get(name, name), *words]
 
 

@@ -144,10 +144,13 @@ impl Reader<'_> {
     fn system(&self, owner: NodeId) -> String {
         let name = self.name(owner);
         match name.split_once("://") {
-            Some(("http" | "https", rest)) => rest.split('/').next().unwrap_or(rest).to_owned(),
+            Some((before, rest)) if before.ends_with("http") || before.ends_with("https") => {
+                rest.split('/').next().unwrap_or(rest).to_owned()
+            }
             _ if self.graph.nodes.is_vague(owner) || name.trim_start_matches("connection ").starts_with('{') => {
                 "a place chosen at run time".into()
             }
+            _ if name == "connection " => "an unnamed connection".into(),
             _ => name,
         }
     }

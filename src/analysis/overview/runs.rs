@@ -65,7 +65,7 @@ impl Reader<'_> {
             let steps = self.steps(node, item);
             let steps = match steps {
                 Some(steps) => format!(": {steps}"),
-                None if item.kind == ItemKind::DataPipeline => ": no step was found that moves data".into(),
+                None if item.kind == ItemKind::DataPipeline => ": no active step was found that moves data".into(),
                 None => String::new(),
             };
             let line = format!("{} ({when}){steps}", item.label());
