@@ -1,4 +1,4 @@
-//! One page for a wiki. Nothing of the estate's text can become markup or a link.
+//! One page for a wiki. Nothing of the estate's text can become markup or a link, though a wiki may link an e-mail address.
 
 use std::collections::BTreeSet;
 use std::fmt::Write;
