@@ -67,6 +67,10 @@ impl ItemKind {
         matches!(self, Self::Warehouse | Self::Lakehouse | Self::SqlDatabase | Self::MirroredDatabase)
     }
 
+    pub fn holds_data(&self) -> bool {
+        self.is_database() || *self == Self::SemanticModel
+    }
+
     /// `wanted` can be a type as people write it: `semantic model`, `notebooks`, `pipeline`.
     pub fn fits(&self, wanted: &Self) -> bool {
         let Self::Other(written) = wanted else { return self == wanted };

@@ -1,6 +1,5 @@
 //! All that is known of one workspace: its definitions, those next to it, their links and schedules, and what is wrong.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use crate::analysis::graph::{Graph, Owner, Way};
@@ -18,12 +17,12 @@ pub struct Survey {
     pub estates: Vec<Arc<Estate>>,
     pub graph: Arc<Graph>,
     pub review: Review,
-    /// Beyond those of home's own definitions.
+    /// All that was not read or not checked.
     pub gaps: Vec<String>,
 }
 
 impl Survey {
-    pub async fn of(services: &Services, place: &Place, refresh: bool) -> Result<Arc<Self>> {
+    pub async fn of(services: &Services, place: &Place, refresh: bool) -> Result<Self> {
         let home = place.load(services, Wanted::Everything, refresh).await?;
         let mut reach = Reach::new(home.clone(), refresh);
         let neighbours = neighbours(&*reach.graph().await?);
@@ -45,7 +44,8 @@ impl Survey {
                 gaps.push("unused fields (not every report has been read)".into());
             }
             gaps.extend(review.gaps.iter().cloned());
-            Arc::new(Self { home, estates, graph, review, gaps })
+            gaps.extend(home.estate.gaps(Depth::Links));
+            Self { home, estates, graph, review, gaps }
         })
         .await
     }
@@ -53,23 +53,17 @@ impl Survey {
     pub fn estates(&self) -> Vec<&Estate> {
         self.estates.iter().map(|estate| &**estate).collect()
     }
-
-    pub fn all_gaps(&self) -> Vec<String> {
-        [self.gaps.clone(), self.home.estate.gaps(Depth::Links)].concat()
-    }
 }
 
 /// What home takes from other workspaces, and what those could take from it.
 fn neighbours(graph: &Graph) -> Vec<(Owner, Way)> {
     let nodes = &graph.nodes;
-    let holds_data = |kind: &ItemKind| kind.is_database() || *kind == ItemKind::SemanticModel;
-    let mut seen = HashSet::new();
     let mut found = Vec::new();
-    for node in nodes.ids().map(|node| nodes.owner_id(node)).filter(|&node| seen.insert(node)) {
+    for node in nodes.ids().filter(|&node| nodes.step(node).is_none()) {
         let Some(owner) = nodes.owner(node) else { continue };
         if !nodes.is_at_home(node) {
             found.push((owner.clone(), Way::Up));
-        } else if nodes.item_kind(node).is_some_and(holds_data) {
+        } else if nodes.item_kind(node).is_some_and(ItemKind::holds_data) {
             found.push((owner.clone(), Way::Down));
         }
     }

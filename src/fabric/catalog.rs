@@ -24,7 +24,7 @@ struct Hierarchy {
 }
 
 /// Up to this many workspaces are listed one by one, which unlike the catalog is never out of date.
-const MOST_LISTED: usize = 30;
+pub const MOST_LISTED: usize = 30;
 
 /// At least the items that match `text` and `kind`, and a note on what may be missing.
 pub async fn tenant_items(

@@ -2,7 +2,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::context::with_gaps_among;
-use super::{Front, Services, Tool};
+use super::{Services, Tool};
 use crate::analysis::handover::{Handover, html, markdown};
 use crate::analysis::overview;
 use crate::error::{Error, Result};
@@ -74,16 +74,15 @@ impl Tool for Document {
         let usual = Destination::usual_name(&title);
         let destination = Destination::chosen(services, file_name, &usual, format.extension())?;
         let survey = Survey::of(services, &place, self.refresh == Some(true)).await?;
-        let gaps = survey.all_gaps();
+        let gaps = survey.gaps.clone();
         let reply = survey.home.reply();
         let home = survey.home.clone();
-        let own_gaps = gaps.clone();
         let text = off_thread(move || {
             let estates = survey.estates();
             let findings = &survey.review.findings;
             let sections = overview::sections(&estates, &survey.graph, findings);
             let date = chrono::Utc::now().date_naive();
-            let handover = Handover::new(&title, date, &estates, &survey.graph, &sections, findings, &own_gaps);
+            let handover = Handover::new(&title, date, &estates, &survey.graph, &sections, findings, &survey.gaps);
             match format {
                 Format::Html => html::page(&handover),
                 Format::Markdown => markdown::page(&handover),
@@ -93,9 +92,6 @@ impl Tool for Document {
         let bytes = text.len();
         let path = destination.fill(text).await?;
         let reply = reply.with("path", path.as_ref().map(|path| path.display().to_string())).with("bytes", bytes);
-        Ok(Reply {
-            owns_output: path.is_none() && services.front == Front::CommandLine,
-            ..with_gaps_among(reply, &[&home], gaps)
-        })
+        Ok(Reply { owns_output: path.is_none(), ..with_gaps_among(reply, &[&home], gaps) })
     }
 }

@@ -9,6 +9,7 @@ use super::{Services, Tool};
 use crate::analysis::overview;
 use crate::analysis::review::Severity;
 use crate::error::Result;
+use crate::fabric::catalog::MOST_LISTED;
 use crate::fabric::{self, standing};
 use crate::item_kind::ItemKind;
 use crate::reply::Reply;
@@ -20,8 +21,6 @@ use crate::text::shorten;
 
 /// Of the whole reply, less what paging keeps back.
 const ROOM: usize = 7300;
-/// Past this many workspaces, their items are not counted.
-const MOST_LISTED: usize = 30;
 
 /// Start here. Explains a workspace: its sources, what runs when, where data is kept, its models and reports, and what to look
 /// at first. With no `workspace` it surveys the tenant.
@@ -53,7 +52,7 @@ impl Tool for Overview {
         for (key, words) in standing {
             reply = reply.with(key, words);
         }
-        reply = with_few_gaps(reply, &survey.home, survey.all_gaps())
+        reply = with_few_gaps(reply, &survey.home, survey.gaps.clone())
             .note("In an order, `>` is then and `+` is side by side. fabric_review has every finding.");
         let taken = json!([reply.context, reply.notes]).to_string().len();
         let text = off_thread(move || {

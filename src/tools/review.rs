@@ -6,7 +6,7 @@ use serde::Deserialize;
 use super::context::with_gaps_among;
 use super::listing::Listing;
 use super::{Services, Tool};
-use crate::analysis::review::{Finding, RULES, Severity, sarif};
+use crate::analysis::review::{Finding, RULES, Severity, rule_by_rule, sarif};
 use crate::error::{Error, Result};
 use crate::matching::{fold, suggest};
 use crate::reply::Reply;
@@ -55,7 +55,7 @@ impl Tool for Review {
         let survey = Survey::of(services, &place, self.refresh == Some(true)).await?;
         let items = self.items(&survey)?;
         let is_wanted = |label: &str| items.as_ref().is_none_or(|items| items.iter().any(|item| item == label));
-        let mut gaps = survey.all_gaps();
+        let mut gaps = survey.gaps.clone();
         if let Some(items) = &items {
             // A gap begins with its item's label. One that is about no item bears on them all.
             let others: Vec<_> =
@@ -134,7 +134,7 @@ fn by_finding(findings: &[&Finding]) -> Table {
 
 fn by_rule(findings: &[&Finding]) -> Table {
     let mut rows = Vec::new();
-    for same in findings.chunk_by(|one, other| one.rule.name == other.rule.name) {
+    for same in rule_by_rule(findings) {
         let rule = same[0].rule;
         let mut objects: Vec<_> = same.iter().map(|finding| &*finding.object).collect();
         objects.dedup();

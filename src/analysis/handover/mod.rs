@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::Estate;
 use super::graph::Graph;
 use super::overview::{Section, counts};
-use super::review::{Finding, Severity};
+use super::review::{Finding, Severity, rule_by_rule};
 use crate::mask::Secrets;
 use edges::Edge;
 use things::Thing;
@@ -56,7 +56,7 @@ impl Handover {
         let hide = |text: &str| secrets.mask(text).into_owned();
         let findings: Vec<_> = findings.iter().filter(|finding| !finding.is_ignored).collect();
         let mut rules = Vec::new();
-        for same in findings.chunk_by(|one, other| one.rule.name == other.rule.name) {
+        for same in rule_by_rule(&findings) {
             let rule = same[0].rule;
             let shown = same.iter().take(if rule.severity == Severity::Style { STYLE_EXAMPLES } else { usize::MAX });
             rules.push(Rule {

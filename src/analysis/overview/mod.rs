@@ -9,7 +9,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::graph::{Graph, NodeId, OwnerKind};
 use super::kinds::{Relation, Step};
 use super::model::ObjectKind;
-use super::review::{Finding, Severity};
+use super::review::{Finding, Severity, rule_by_rule};
 use super::{Definition, Estate};
 use crate::item_kind::ItemKind;
 use crate::mask::mask;
@@ -102,7 +102,7 @@ fn counted(count: usize, thing: &str) -> String {
 fn look_first(findings: &[Finding]) -> Vec<String> {
     let findings: Vec<_> = findings.iter().filter(|it| !it.is_ignored && it.rule.severity != Severity::Style).collect();
     let mut lines = Vec::new();
-    for same in findings.chunk_by(|one, other| one.rule.name == other.rule.name) {
+    for same in rule_by_rule(&findings) {
         let first = same[0];
         if first.rule.severity == Severity::Broken || lines.len() < RISKS_NAMED {
             let rule = first.rule;

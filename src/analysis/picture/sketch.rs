@@ -67,10 +67,9 @@ impl Card {
             Some(step) => (owner, format!("{step}:{own_name}")),
             None => (owner.strip_suffix(&own_name).unwrap_or_default().trim_end_matches(':').to_owned(), own_name),
         };
-        let holds_data = |kind: &ItemKind| kind.is_database() || *kind == ItemKind::SemanticModel;
         let interest = if nodes.is_vague(node) || nodes[node].name.shown().starts_with('?') {
             Interest::Unknown
-        } else if nodes.item_kind(node).is_some_and(holds_data) {
+        } else if nodes.item_kind(node).is_some_and(ItemKind::holds_data) {
             Interest::HoldsData
         } else {
             Interest::Usual

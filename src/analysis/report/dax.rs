@@ -52,23 +52,20 @@ fn write(report: &Report, page: &Page, visual: &Visual) -> Dax {
     for shown in &values {
         arguments.push(format!("{}, {}", quoted(&heading(shown)), scalar(shown)?));
     }
-    let mut table = String::new();
-    if !on_rows.is_empty() {
-        let mut tests = Vec::new();
-        for condition in on_rows {
-            for tested in condition.parts().into_iter().filter(|part| part.is_a_value()) {
-                if !values.contains(&tested) {
-                    arguments.push(format!("{}, IGNORE({})", quoted(&heading(tested)), scalar(tested)?));
-                    values.push(tested);
-                }
+    let in_the_result = |value: &Expression| if value.is_a_value() { Ok(bracketed(value)) } else { scalar(value) };
+    let mut tests = Vec::new();
+    for condition in on_rows {
+        for tested in condition.parts().into_iter().filter(|part| part.is_a_value()) {
+            if !values.contains(&tested) {
+                arguments.push(format!("{}, IGNORE({})", quoted(&heading(tested)), scalar(tested)?));
+                values.push(tested);
             }
-            tests
-                .push(test(condition, &|value| if value.is_a_value() { Ok(bracketed(value)) } else { scalar(value) })?);
         }
-        table = format!("FILTER(SUMMARIZECOLUMNS({}), {})", arguments.join(", "), tests.join(" && "));
+        tests.push(test(condition, &in_the_result)?);
     }
-    if table.is_empty() {
-        table = format!("SUMMARIZECOLUMNS({})", arguments.join(", "));
+    let mut table = format!("SUMMARIZECOLUMNS({})", arguments.join(", "));
+    if !tests.is_empty() {
+        table = format!("FILTER({table}, {})", tests.join(" && "));
     }
     let mut dax = String::new();
     if values.iter().any(|value| matches!(value, Expression::OwnMeasure(_))) {

@@ -43,7 +43,7 @@ impl Scope<'_> {
             let lacks_it = |&table: &NodeId| {
                 graph.is_declared(table)
                     && nodes.inside(table, Step::Column, name.as_str()).is_none()
-                    && !self.may_be_made(table, name.as_str(), &["ALTER TABLE"])
+                    && !self.may_be_made(table, name.as_str(), "ALTER TABLE")
             };
             if !self.is_declarative(doubt.code) || !tables.iter().all(lacks_it) {
                 continue;
@@ -80,12 +80,12 @@ impl Scope<'_> {
     }
 
     /// Whether a script of the store's has `name` beside a statement that lineage does not follow.
-    fn may_be_made(&self, table: NodeId, name: &str, statements: &[&str]) -> bool {
+    fn may_be_made(&self, table: NodeId, name: &str, statement: &str) -> bool {
         let Some(store) = self.items.get(&self.graph.nodes.owner_id(table)) else { return false };
         let name = name.to_uppercase();
         let mut scripts = store.parts.iter().filter_map(|part| part.text()).map(str::to_uppercase);
         scripts.any(|script| {
-            let mut begun = statements.iter().flat_map(|statement| script.split(statement).skip(1));
+            let mut begun = script.split(statement).skip(1);
             begun.any(|rest| rest.contains(&name)) || (script.contains("CLONE OF") && script.contains(&name))
         })
     }
@@ -93,10 +93,12 @@ impl Scope<'_> {
     fn is_a_lost_table(&self, link: &Link) -> bool {
         let nodes = &self.graph.nodes;
         let table = nodes.same(link.to);
+        if nodes.step(table) != Some(Step::Table) || self.graph.is_declared(table) {
+            return false;
+        }
         let Some(store) = self.items.get(&nodes.owner_id(table)) else { return false };
         let name = &nodes[table].name;
-        let last = |name: &str| name.rsplit('.').next().unwrap_or(name).to_lowercase();
-        let own_name = last(name.shown());
+        let own_name = name.shown().rsplit('.').next().unwrap_or_default().to_lowercase();
         // A view looks for a bare name in its own schema first.
         let schema = nodes[link.from].name.shown().split('.').next().unwrap_or_default();
         let sibling = nodes.inside(nodes.owner_id(table), Step::Table, &format!("{schema}.{own_name}"));
@@ -109,17 +111,15 @@ impl Scope<'_> {
             ItemKind::Warehouse | ItemKind::SqlDatabase => store.parts.iter().any(|part| part.is_table_script()),
             _ => store.id.is_some() && !store.columns.is_empty(),
         };
-        nodes.step(table) == Some(Step::Table)
-            && store.kind.is_database()
+        store.kind.is_database()
             && lists_its_tables
             && store.unread_parts().is_empty()
             && link.certainty <= Certainty::Inferred
             && !is_built_in
             && !name.is_dynamic()
-            && !self.graph.is_declared(table)
             && self.graph.links_from(table).next().is_none()
             && self.graph.links_to(table).all(|other| other.relation != Relation::Writes)
-            && !self.may_be_made(table, &own_name, &["SYNONYM"])
+            && !self.may_be_made(table, &own_name, "SYNONYM")
     }
 
     pub(super) fn spread_damage(&mut self) {

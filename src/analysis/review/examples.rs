@@ -75,3 +75,13 @@ pub fn column_field(name: &str) -> Value {
 pub fn measure_field(name: &str) -> Value {
     json!({"Measure": column_field(name)["Column"]})
 }
+
+/// The table `T` is in Direct Lake on a view, under this `directLakeBehavior`.
+pub fn on_a_view(rule: &'static Rule, behavior: &str) -> Vec<String> {
+    let source = r#"Sql.Database("x.datawarehouse.fabric.microsoft.com", "W")"#;
+    let partition =
+        "partition P = entity\n\t\tmode: directLake\n\t\tsource\n\t\t\tentityName: v\n\t\t\texpressionSource: E";
+    let model =
+        format!("model Model\n\tdirectLakeBehavior: {behavior}\nexpression E = {source}\ntable T\n\t{partition}");
+    in_files(rule, &[("W.Warehouse/dbo/Views/v.sql", "CREATE VIEW v AS SELECT 1 a"), (MODEL, &model)])
+}

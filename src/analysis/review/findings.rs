@@ -79,3 +79,8 @@ impl Findings {
         }
     }
 }
+
+/// `findings` are in a review's order.
+pub fn rule_by_rule<'s, 'f>(findings: &'s [&'f Finding]) -> impl Iterator<Item = &'s [&'f Finding]> {
+    findings.chunk_by(|one, other| one.rule.name == other.rule.name)
+}

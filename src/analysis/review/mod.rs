@@ -9,8 +9,8 @@ pub mod sarif;
 mod schema;
 mod scope;
 
-pub use findings::Finding;
 use findings::Findings;
+pub use findings::{Finding, rule_by_rule};
 pub use rules::ALL as RULES;
 use schema::Schema;
 use schemars::JsonSchema;
@@ -87,7 +87,7 @@ fn findings(rule: &'static Rule, scope: &Scope) -> Vec<Finding> {
     match rule.check {
         Check::Estate(check) => check(scope, &mut found),
         Check::Object(check) => {
-            for schema in scope.schemas.iter().filter(|schema| schema.is_at_home) {
+            for schema in scope.own_schemas() {
                 for object in &schema.model.objects {
                     // Nobody can edit what is inside an automatic date table.
                     if !object.is_automatic_date()

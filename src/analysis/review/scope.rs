@@ -45,8 +45,12 @@ impl<'a> Scope<'a> {
             items: items.iter().copied().collect(),
         };
         let made = crate::sync::in_parallel(&items, |&(node, item)| {
-            item.report();
-            Some(Schema::new(item, item.model()?, node, graph.nodes.is_at_home(node)))
+            let is_at_home = graph.nodes.is_at_home(node);
+            if is_at_home {
+                // It is kept, so here the reports are parsed side by side.
+                item.report();
+            }
+            Some(Schema::new(item, item.model()?, node, is_at_home))
         });
         scope.schemas = made.into_iter().flatten().collect();
         for (node, item) in items.into_iter().filter(|(node, _)| graph.nodes.is_at_home(*node)) {
@@ -70,6 +74,10 @@ impl<'a> Scope<'a> {
         }
         self.gaps.extend(report.faults.iter().map(|fault| format!("{} ({fault})", item.label())));
         self.reports.push(BoundReport { item, report, schema });
+    }
+
+    pub fn own_schemas(&self) -> impl Iterator<Item = &Schema<'a>> {
+        self.schemas.iter().filter(|schema| schema.is_at_home)
     }
 
     pub fn item_at_home(&self, node: NodeId) -> Option<&'a Definition> {

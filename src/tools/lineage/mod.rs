@@ -162,9 +162,10 @@ impl Lineage {
                 let is_asked = |node| start.is_none_or(|start| nodes.owner_id(start.nodes[0]) == node);
                 let items =
                     nodes.ids().filter(|&node| nodes.step(node).is_none() && nodes.is_at_home(node) && is_asked(node));
-                let holds_data = |kind: &ItemKind| kind.is_database() || *kind == ItemKind::SemanticModel;
                 reached.extend(
-                    items.filter(|&node| nodes.item_kind(node).is_some_and(holds_data)).map(|node| (node, Way::Down)),
+                    items
+                        .filter(|&node| nodes.item_kind(node).is_some_and(ItemKind::holds_data))
+                        .map(|node| (node, Way::Down)),
                 );
             }
             _ => {}

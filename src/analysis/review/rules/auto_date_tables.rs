@@ -11,7 +11,7 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(scope: &Scope, found: &mut Findings) {
-    for schema in scope.schemas.iter().filter(|schema| schema.is_at_home) {
+    for schema in scope.own_schemas() {
         if let Some(table) = schema.model.of_kind(ObjectKind::Table).find(|table| table.is_automatic_date()) {
             let message =
                 "It has automatic date tables, which take memory. Switch off auto date/time, and use one date table.";

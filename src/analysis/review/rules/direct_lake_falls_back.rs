@@ -6,7 +6,7 @@ pub const RULE: Rule =
     Rule { name: "direct_lake_falls_back", severity: Severity::Risky, microsoft_ids: &[], check: Check::Estate(check) };
 
 fn check(scope: &Scope, found: &mut Findings) {
-    for schema in scope.schemas.iter().filter(|schema| schema.is_at_home) {
+    for schema in scope.own_schemas() {
         for (partition, view) in scope.direct_lake_views(schema) {
             if schema.can_fall_back(partition) {
                 found.add_object(
@@ -23,17 +23,11 @@ fn check(scope: &Scope, found: &mut Findings) {
 
 #[cfg(test)]
 mod tests {
-    use crate::analysis::review::examples::{MODEL, in_files};
+    use crate::analysis::review::examples::on_a_view;
 
     #[test]
     fn finds_its_case_and_not_the_near_misses() {
-        let files = |setting: &str| {
-            let model = format!(
-                "model Model\n\tdirectLakeBehavior: {setting}\nexpression E = Sql.Database(\"x.datawarehouse.fabric.microsoft.com\", \"W\")\ntable T\n\tpartition P = entity\n\t\tmode: directLake\n\t\tsource\n\t\t\tentityName: v\n\t\t\texpressionSource: E"
-            );
-            in_files(&super::RULE, &[("W.Warehouse/dbo/Views/v.sql", "CREATE VIEW v AS SELECT 1 a"), (MODEL, &model)])
-        };
-        assert_eq!(files("automatic"), ["T"]);
-        assert!(files("directLakeOnly").is_empty());
+        assert_eq!(on_a_view(&super::RULE, "automatic"), ["T"]);
+        assert!(on_a_view(&super::RULE, "directLakeOnly").is_empty());
     }
 }

@@ -13,7 +13,7 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(scope: &Scope, found: &mut Findings) {
-    for schema in scope.schemas.iter().filter(|schema| schema.is_at_home) {
+    for schema in scope.own_schemas() {
         let mut first_with = HashMap::new();
         // A constant, or another measure's bare name, is no logic to keep in step.
         for measure in schema.model.of_kind(ObjectKind::Measure).filter(|it| schema.tokens(it).len() > 3) {

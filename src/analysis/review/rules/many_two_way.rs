@@ -11,7 +11,7 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(scope: &Scope, found: &mut Findings) {
-    for schema in scope.schemas.iter().filter(|schema| schema.is_at_home) {
+    for schema in scope.own_schemas() {
         let all: Vec<_> = schema.model.of_kind(ObjectKind::Relationship).collect();
         let costly =
             all.iter().filter(|it| it.is_many_to_many() || it.has("crossFilteringBehavior", "bothDirections")).count();

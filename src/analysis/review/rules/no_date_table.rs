@@ -15,7 +15,7 @@ pub const RULE: Rule = Rule {
 fn check(scope: &Scope, found: &mut Findings) {
     const TIME_INTELLIGENCE: &str = "DATEADD DATESYTD DATESQTD DATESMTD TOTALYTD TOTALQTD TOTALMTD SAMEPERIODLASTYEAR PARALLELPERIOD \
         DATESINPERIOD DATESBETWEEN PREVIOUSYEAR PREVIOUSQUARTER PREVIOUSMONTH PREVIOUSDAY";
-    for schema in scope.schemas.iter().filter(|schema| schema.is_at_home) {
+    for schema in scope.own_schemas() {
         let mut objects = schema.model.objects.iter();
         if objects.any(|it| {
             it.kind == ObjectKind::Calendar || (it.kind == ObjectKind::Table && it.has("dataCategory", "Time"))

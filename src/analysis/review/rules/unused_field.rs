@@ -14,11 +14,7 @@ pub const RULE: Rule = Rule {
 fn check(scope: &Scope, found: &mut Findings) {
     let unused = scope.graph.unused();
     let fields: HashSet<_> = unused.fields.into_iter().collect();
-    for schema in scope
-        .schemas
-        .iter()
-        .filter(|schema| schema.is_at_home && scope.is_complete && !unused.unreported.contains(&schema.node))
-    {
+    for schema in scope.own_schemas().filter(|schema| scope.is_complete && !unused.unreported.contains(&schema.node)) {
         for object in &schema.model.objects {
             if schema.node_of(scope.graph, object).is_some_and(|node| fields.contains(&node)) {
                 found.add_object(
